@@ -1,0 +1,3 @@
+module redstream
+
+go 1.26.8
