@@ -1,0 +1,152 @@
+package stack
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"strconv"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Connector is a Debezium connector that captures every table of a Database.
+type Connector struct {
+	// Name is also its topic prefix and the name of its replication slot.
+	Name string
+
+	database *Database
+	prefix   string
+}
+
+// AddConnector starts a connector with the settings that docs/debezium.md
+// recommends, and overrides on top of them.
+func (d *Database) AddConnector(ctx context.Context, overrides map[string]string) (*Connector, error) {
+	source, err := pgx.ParseConfig(d.URL)
+	if err != nil {
+		return nil, err
+	}
+	name := uniqueName("cdc")
+	settings := map[string]string{
+		"connector.class":   "io.debezium.connector.postgresql.PostgresConnector",
+		"plugin.name":       "pgoutput",
+		"database.hostname": source.Host,
+		"database.port":     strconv.Itoa(int(source.Port)),
+		"database.user":     source.User,
+		"database.password": source.Password,
+		"database.dbname":   d.Name,
+		"topic.prefix":      name,
+		"slot.name":         name,
+		"publication.name":  name,
+		"poll.interval.ms":  "50",
+
+		"key.converter":                             "org.apache.kafka.connect.json.JsonConverter",
+		"value.converter":                           "org.apache.kafka.connect.json.JsonConverter",
+		"value.converter.replace.null.with.default": "false",
+		"interval.handling.mode":                    "string",
+		"skipped.operations":                        "none",
+	}
+	maps.Copy(settings, overrides)
+	c := &Connector{Name: name, database: d, prefix: settings["topic.prefix"]}
+	if _, err := c.call(ctx, http.MethodPut, "/config", settings); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Topic returns the topic of a table in the schema public.
+func (c *Connector) Topic(table string) string { return c.prefix + ".public." + table }
+
+// WaitStreaming returns once the snapshot is over, so that later changes
+// arrive as events of their own. It fails if the connector has failed.
+func (c *Connector) WaitStreaming(ctx context.Context) error {
+	const query = `SELECT EXISTS (
+		SELECT FROM pg_replication_slots JOIN pg_stat_replication ON pid = active_pid
+		WHERE slot_name = $1 AND state = 'streaming')`
+	return c.pollSlot(ctx, query, func() error { return c.Err(ctx) })
+}
+
+// Err returns the stack trace of the connector's failure, or nil.
+func (c *Connector) Err(ctx context.Context) error {
+	answer, err := c.call(ctx, http.MethodGet, "/status", nil)
+	if errors.Is(err, errNotFound) {
+		return nil // not started yet
+	} else if err != nil {
+		return err
+	}
+	type part struct{ State, Trace string }
+	var status struct {
+		Connector part
+		Tasks     []part
+	}
+	if err := json.Unmarshal(answer, &status); err != nil {
+		return fmt.Errorf("status of connector %s: %w", c.Name, err)
+	}
+	for _, p := range append(status.Tasks, status.Connector) {
+		if p.State == "FAILED" {
+			return fmt.Errorf("connector %s failed: %s", c.Name, p.Trace)
+		}
+	}
+	return nil
+}
+
+// Remove deletes the connector and its replication slot. Its topics stay.
+func (c *Connector) Remove(ctx context.Context) error {
+	if _, err := c.call(ctx, http.MethodDelete, "", nil); err != nil {
+		return err
+	}
+	const query = `SELECT count(*) = count(CASE WHEN NOT active THEN pg_drop_replication_slot(slot_name) END)
+		FROM pg_replication_slots WHERE slot_name = $1`
+	return c.pollSlot(ctx, query, func() error { return nil })
+}
+
+// pollSlot repeats a query about the connector's slot until it gives true or check fails.
+func (c *Connector) pollSlot(ctx context.Context, query string, check func() error) error {
+	err := connected(ctx, c.database.URL, func(conn *pgx.Conn) error {
+		return poll(ctx, func() (done bool, err error) {
+			if err := check(); err != nil {
+				return false, err
+			}
+			err = conn.QueryRow(ctx, query, c.Name).Scan(&done)
+			return done, err
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("wait for replication slot %s: %w", c.Name, err)
+	}
+	return nil
+}
+
+var errNotFound = errors.New("not found")
+
+func (c *Connector) call(ctx context.Context, method, path string, settings map[string]string) ([]byte, error) {
+	var body bytes.Buffer
+	if settings != nil {
+		if err := json.NewEncoder(&body).Encode(settings); err != nil {
+			return nil, err
+		}
+	}
+	address := c.database.stack.Connect + "/connectors/" + c.Name + path
+	request, err := http.NewRequestWithContext(ctx, method, address, &body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }() // only read
+	answer, err := io.ReadAll(response.Body)
+	switch {
+	case response.StatusCode == http.StatusNotFound:
+		return nil, fmt.Errorf("%s %s: %w", method, address, errNotFound)
+	case response.StatusCode >= http.StatusMultipleChoices:
+		return nil, fmt.Errorf("%s %s: %s: %s", method, address, response.Status, answer)
+	}
+	return answer, err
+}

@@ -1,0 +1,197 @@
+#!/usr/bin/env bash
+# Runs Apache Kafka, Kafka Connect with Debezium, and a source PostgreSQL for
+# tests and benchmarks. All listen on loopback and ask for no password.
+#
+#   stack.sh fetch       download the jars (start does so too)
+#   stack.sh start DIR   start empty, with data and logs in DIR; then: . DIR/env
+#   stack.sh stop DIR    stop, and delete the data; the logs stay
+#
+# Needs Java 17, Maven, PostgreSQL's server programs, curl and perl.
+set -euo pipefail
+
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+jars=$here/target
+patience=180 # seconds for a server to start
+
+die() {
+  echo "stack.sh: $*" >&2
+  exit 1
+}
+
+# copy_jars PROFILE FOLDER [MAVEN OPTION...]
+copy_jars() {
+  mvn -q -B -f "$here/pom.xml" -P "$1" -DoutputDirectory="$jars/$2" -DincludeScope=runtime "${@:3}" \
+    org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies >&2
+}
+
+fetch() {
+  cmp -s "$here/pom.xml" "$jars/fetched.xml" && return
+  rm -rf "$jars"
+  # A plugin must use Connect's own copies of these.
+  local provided=-DexcludeGroupIds=org.apache.kafka,org.slf4j
+  copy_jars kafka kafka
+  copy_jars debezium plugins/debezium "$provided"
+  copy_jars avro plugins/avro "$provided"
+  cp "$here/pom.xml" "$jars/fetched.xml"
+}
+
+# free_ports COUNT
+free_ports() {
+  perl -MIO::Socket::INET -e '
+    my @held = map { IO::Socket::INET->new(LocalAddr => "127.0.0.1", Listen => 1) or die $! } 1 .. shift;
+    print join(" ", map { $_->sockport } @held), "\n"' "$1"
+}
+
+postgres_bin() {
+  local initdb
+  initdb=$(command -v initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' | sort -V | tail -1) ||
+    die "initdb is not on PATH: install the PostgreSQL server"
+  dirname "$initdb"
+}
+
+# PostgreSQL refuses to run as root.
+as_postgres_owner() {
+  if ((EUID == 0)); then (cd / && runuser -u nobody -- "$@"); else "$@"; fi
+}
+
+start_postgres() {
+  local bin home
+  bin=$(postgres_bin)
+  # Not under DIR, which the owner may be unable to enter when root starts it.
+  home=$(mktemp -d /tmp/redstream-source.XXXXXX)
+  ln -s "$home" "$dir/postgres"
+  if ((EUID == 0)); then chown nobody "$home"; fi
+  as_postgres_owner "$bin/initdb" -D "$home/data" -U postgres -A trust -E UTF8 --no-locale --no-sync >"$dir/postgres.log"
+  cat >>"$home/data/postgresql.conf" <<EOF
+listen_addresses = '127.0.0.1'
+port = $source_port
+unix_socket_directories = ''
+wal_level = logical
+max_wal_senders = 32
+max_replication_slots = 32
+fsync = off
+EOF
+  as_postgres_owner "$bin/pg_ctl" -D "$home/data" -w -t "$patience" start </dev/null >>"$dir/postgres.log" 2>&1 ||
+    die "PostgreSQL did not start: see $dir/postgres.log"
+}
+
+stop_postgres() {
+  [[ -L $dir/postgres ]] || return 0
+  local home pg_ctl
+  home=$(readlink "$dir/postgres")
+  pg_ctl=$(postgres_bin)/pg_ctl
+  if as_postgres_owner "$pg_ctl" -D "$home/data" status >/dev/null 2>&1; then
+    as_postgres_owner "$pg_ctl" -D "$home/data" -m immediate -w stop >/dev/null
+  fi
+  rm -rf "$home" "$dir/postgres"
+}
+
+java=(java -XX:+UseSerialGC -Xms64m -Xmx512m -Djava.net.preferIPv4Stack=true
+  -Dorg.slf4j.simpleLogger.showDateTime=true -cp "$jars/kafka/*")
+
+# start_java NAME CLASS
+start_java() {
+  nohup "${java[@]}" "$2" "$dir/$1.properties" </dev/null >"$dir/$1.log" 2>&1 &
+  echo $! >"$dir/$1.pid"
+}
+
+# Looks at the command line too, since a stale id may be another process's by now.
+running() {
+  [[ -f $dir/$1.pid && $(ps -ww -o args= -p "$(<"$dir/$1.pid")") == *"$dir/$1.properties"* ]]
+}
+
+# await NAME COMMAND...
+await() {
+  local deadline=$((SECONDS + patience))
+  until "${@:2}"; do
+    sleep 0.2
+    running "$1" || die "$1 ended: see $dir/$1.log"
+    ((SECONDS < deadline)) || die "$1 is not ready after $patience s: see $dir/$1.log"
+  done
+}
+
+stop_java() {
+  local deadline=$((SECONDS + 20))
+  if running "$1"; then kill "$(<"$dir/$1.pid")"; fi
+  while running "$1"; do
+    ((SECONDS < deadline)) || kill -KILL "$(<"$dir/$1.pid")" || true
+    sleep 0.2
+  done
+  rm -f "$dir/$1.pid"
+}
+
+start_kafka() {
+  cat >"$dir/kafka.properties" <<EOF
+process.roles=broker,controller
+node.id=1
+controller.quorum.voters=1@127.0.0.1:$controller_port
+controller.listener.names=CONTROLLER
+listeners=PLAINTEXT://127.0.0.1:$kafka_port,CONTROLLER://127.0.0.1:$controller_port
+log.dirs=$dir/kafka-data
+log.cleaner.dedupe.buffer.size=8388608
+group.initial.rebalance.delay.ms=0
+offsets.topic.num.partitions=1
+offsets.topic.replication.factor=1
+transaction.state.log.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+share.coordinator.state.topic.replication.factor=1
+share.coordinator.state.topic.min.isr=1
+EOF
+  "${java[@]}" kafka.tools.StorageTool format -t redstream-test-stack-A -c "$dir/kafka.properties" >"$dir/kafka.log" 2>&1 ||
+    die "cannot format Kafka's storage: see $dir/kafka.log"
+  start_java kafka kafka.Kafka
+}
+
+start_connect() {
+  cat >"$dir/connect.properties" <<EOF
+bootstrap.servers=127.0.0.1:$kafka_port
+listeners=http://127.0.0.1:$connect_port
+key.converter=org.apache.kafka.connect.json.JsonConverter
+value.converter=org.apache.kafka.connect.json.JsonConverter
+offset.storage.file.filename=$dir/connect.offsets
+offset.flush.interval.ms=1000
+plugin.path=$jars/plugins
+plugin.discovery=hybrid_warn
+EOF
+  start_java connect org.apache.kafka.connect.cli.ConnectStandalone
+}
+
+start() {
+  [[ ! -L $dir/postgres ]] || die "$dir is in use: run stack.sh stop $dir"
+  fetch
+  read -r kafka_port controller_port connect_port source_port < <(free_ports 4)
+  trap stop EXIT
+  start_postgres
+  start_kafka
+  start_connect
+  await kafka grep -q 'Kafka Server started' "$dir/kafka.log"
+  await connect curl -fs --noproxy '*' -m 5 -o /dev/null "http://127.0.0.1:$connect_port/health"
+  cat >"$dir/env" <<EOF
+export REDSTREAM_TEST_KAFKA=127.0.0.1:$kafka_port
+export REDSTREAM_TEST_CONNECT=http://127.0.0.1:$connect_port
+export REDSTREAM_TEST_SOURCE='postgres://postgres@127.0.0.1:$source_port/postgres?sslmode=disable'
+EOF
+  trap - EXIT
+  echo "The stack is running. To use it: . $dir/env"
+}
+
+stop() {
+  stop_java connect
+  stop_java kafka
+  stop_postgres
+  rm -rf "$dir/env" "$dir/kafka-data" "$dir/connect.offsets"
+}
+
+case "${1:-} $#" in
+"fetch 1") fetch ;;
+"start 2" | "stop 2")
+  mkdir -p "$2"
+  dir=$(cd "$2" && pwd -P)
+  "$1"
+  ;;
+*)
+  echo "usage: stack.sh fetch | start DIR | stop DIR" >&2
+  exit 2
+  ;;
+esac
