@@ -3,6 +3,11 @@
 // never change.
 package record
 
+import (
+	"bytes"
+	"math"
+)
+
 // Kind says how to read a Value. It ignores width: smallint and bigint are
 // both KindInt. The numbers are stored.
 type Kind uint8
@@ -49,3 +54,67 @@ func Int(n int64) Value { return Value{Kind: KindInt, Num: n} }
 
 // IsNull reports whether v is null.
 func (v Value) IsNull() bool { return v.Kind == KindNull }
+
+// Bool returns b as a value.
+func Bool(b bool) Value {
+	if b {
+		return Value{Kind: KindBool, Num: 1}
+	}
+	return Value{Kind: KindBool}
+}
+
+// Float returns f as a value.
+func Float(f float64) Value { return Value{Kind: KindFloat, Num: int64(math.Float64bits(f))} }
+
+// Bytes returns a copy of b as a value.
+func Bytes(b []byte) Value { return Value{Kind: KindBytes, Str: string(b)} }
+
+func (v Value) float() float64 { return math.Float64frombits(uint64(v.Num)) }
+
+// Equal reports whether two values are the same but for presentation and
+// width, by the rules of Row.Digest.
+func (v Value) Equal(other Value) bool {
+	if v == other {
+		return true
+	}
+	var a, b [64]byte
+	return bytes.Equal(appendCanonical(a[:0], v), appendCanonical(b[:0], other))
+}
+
+// The length of Str in the kinds that have a fixed one.
+const (
+	uuidSize     = 16
+	timeTZSize   = 12
+	intervalSize = 16
+)
+
+// wellFormed reports whether v has a known kind and the length that it needs.
+func (v Value) wellFormed() bool {
+	switch v.Kind {
+	case KindUUID:
+		return len(v.Str) == uuidSize
+	case KindTimeTZ:
+		return len(v.Str) == timeTZSize
+	case KindInterval:
+		return len(v.Str) == intervalSize
+	default:
+		return v.Kind <= KindArray
+	}
+}
+
+// usesNum reports whether values of the kind are held in Num rather than Str.
+func (k Kind) usesNum() bool { return k <= KindUnavailable }
+
+var kindNames = [...]string{
+	KindNull: "null", KindBool: "boolean", KindInt: "integer", KindFloat: "floating-point",
+	KindDate: "date", KindTime: "time", KindTimestamp: "timestamp", KindTimestampTZ: "timestamptz",
+	KindUnavailable: "unavailable", KindDecimal: "numeric", KindText: "text", KindBytes: "bytea",
+	KindUUID: "uuid", KindTimeTZ: "timetz", KindInterval: "interval", KindJSONB: "jsonb", KindArray: "array",
+}
+
+func (k Kind) String() string {
+	if int(k) >= len(kindNames) {
+		return "unknown"
+	}
+	return kindNames[k]
+}
