@@ -1,0 +1,121 @@
+package historise
+
+import (
+	"slices"
+
+	"redstream/record"
+)
+
+// Arrival is what a set of statements came with: a load, or a stretch of a stream.
+type Arrival struct {
+	// Load is zero for a stream.
+	Load int64
+	// KnownAt is a load's technical time. Events have their own.
+	KnownAt record.Instant
+	// Extracts are a full load's, by day.
+	Extracts []Extract
+}
+
+// Past is what is known of a domain's finished loads.
+type Past struct {
+	Extracts   *Extracts
+	Deliveries map[int64]record.Day
+}
+
+// Pass applies one arrival to key after key. A key gets all its statements of
+// a load in one call, in order; events come in their order of arrival. A full
+// load must also be applied, without statements, to each key that it lacks.
+// A returned Change is valid until the next call.
+type Pass struct {
+	rule    Rule
+	past    Past
+	arrival Arrival
+	scopes  map[record.Day]*scope
+	key     key
+}
+
+// scope has the extracts that concern a key.
+type scope struct {
+	past, arriving, all *Extracts
+}
+
+// NewPass prepares to apply an arrival to a domain.
+func NewPass(past Past, arrival Arrival) *Pass {
+	return &Pass{rule: past.Extracts.rule, past: past, arrival: arrival, scopes: map[record.Day]*scope{}}
+}
+
+func (p *Pass) scope(unit Unit) *scope {
+	_, day := p.rule.Split(unit)
+	s := p.scopes[day]
+	if s == nil {
+		s = &scope{past: p.past.Extracts.scope(day), arriving: NewExtracts(p.rule).With(p.arrival.Extracts...).scope(day)}
+		s.all = s.past.With(s.arriving.arrived...)
+		p.scopes[day] = s
+	}
+	return s
+}
+
+// Repeats reports whether the arrival is a full load that has nothing new to
+// say about a key, so that there is nothing to apply or to store.
+func (p *Pass) Repeats(summary Summary, statements []Statement) bool {
+	extracts := p.arrival.Extracts
+	if !summary.Steady || len(extracts) == 0 || p.rule.compareOrder(extracts[0].Order, summary.Since) < 0 {
+		return false
+	}
+	claimed := 0
+	for i := range extracts {
+		said := extracts[i].says(statements)
+		if said.digest != summary.Said {
+			return false
+		}
+		claimed += len(said.statements)
+	}
+	return claimed == len(statements)
+}
+
+// Spares reports whether a full load of a type 3 table leaves alone a key that
+// it lacks, because the key has no row on the load's days.
+func (p *Pass) Spares(head *Head) bool {
+	return p.rule.Table != Periods && (len(head.Open) == 0 ||
+		!slices.ContainsFunc(p.arrival.Extracts, func(e Extract) bool { return e.Day == head.Open[0].From }))
+}
+
+// Apply applies statements to a key's head. If they need the key's history it
+// returns false, and the caller must call Revise instead.
+func (p *Pass) Apply(unit Unit, head Head, statements []Statement) (*Change, bool) {
+	k := p.start(unit)
+	k.Head = head
+	for _, v := range head.Open {
+		k.open = append(k.open, openRow{Version: v})
+	}
+	if !k.take(statements) {
+		return nil, false
+	}
+	return k.finish(), true
+}
+
+// Revise applies any statements to a key's whole history.
+func (p *Pass) Revise(unit Unit, history History, statements []Statement) *Change {
+	k := p.start(unit)
+	k.recover(history, k.scope.past)
+	k.take(statements)
+	return k.finish()
+}
+
+// Recover rebuilds the head of a key to which the arrival has been applied.
+func (p *Pass) Recover(unit Unit, history History) Head {
+	k := p.start(unit)
+	k.recover(history, k.scope.all)
+	return k.finish().Head
+}
+
+// start empties the reused key, keeping its buffers.
+func (p *Pass) start(unit Unit) *key {
+	old := &p.key
+	p.key = key{
+		pass: p, rule: p.rule, scope: p.scope(unit),
+		Change: Change{Closed: old.Closed[:0], Opened: old.Opened[:0], Logged: old.Logged[:0]},
+		open:   old.open[:0], buffers: old.buffers,
+	}
+	return &p.key
+}

@@ -1,0 +1,171 @@
+package historise
+
+import (
+	"slices"
+
+	"redstream/record"
+)
+
+// Version is one row of a table's history.
+type Version struct {
+	From, To           record.Day
+	KnownFrom, KnownTo record.Instant
+	Inactive           bool
+	Row                record.Row
+	// Load opened the row and ClosedBy closed it; zero is a stream.
+	Load, ClosedBy int64
+
+	// Stated says that the row carries the statement that gave its values, which
+	// the fields below complete. The other rows are what is left of earlier ones.
+	Stated     bool
+	Day        record.Day
+	Position   record.Position
+	SourceTime record.Instant
+}
+
+func (v *Version) period() period {
+	return period{from: v.From, to: v.To, row: v.Row, inactive: v.Inactive}
+}
+
+// Summary lets a full load pass over a key that it has nothing new to say about.
+type Summary struct {
+	// Said is what the newest extract says about the key.
+	Said record.Digest
+	// Steady says that another extract after Since that says the same changes nothing.
+	Steady bool
+	Since  Order
+}
+
+// Deletion is what a day's deletes mean for values that follow them on that day.
+type Deletion uint8
+
+// The kinds of deletion, each more binding than the one before.
+const (
+	NoDeletion Deletion = iota
+	// PlainDeletion starts on the day itself.
+	PlainDeletion
+	// PeriodDeletion names a period of its own.
+	PeriodDeletion
+)
+
+// Head is what a key's next statement needs, if it is the newest.
+type Head struct {
+	Summary
+	// Last is the order of the newest statement, and Deletion concerns its day.
+	Last     Order
+	Deletion Deletion
+	// KnownAt is when a row of the key last changed.
+	KnownAt record.Instant
+	// Open has the technically open rows that reach Horizon or the day before.
+	// Only their periods, values and KnownFrom are kept.
+	Open    []Version
+	Horizon record.Day
+
+	// Position is that of the key's newest event, and EventDay the latest day of any.
+	Position record.Position
+	EventDay record.Day
+	// SnapshotTime is the source time of the latest snapshot read; zero if there was none.
+	SnapshotTime record.Instant
+}
+
+// NewHead returns the head of a key that has no statements.
+func NewHead() Head {
+	const before = record.FirstDay - 1
+	return Head{Last: Order{Day: before, Delivery: before}, Horizon: before, EventDay: before}
+}
+
+// follow moves the head past statements, which are in order and its newest.
+func (h *Head) follow(statements []Statement) {
+	if len(statements) == 0 {
+		return
+	}
+	horizon := record.OpenDay
+	for i := range statements {
+		s := &statements[i]
+		if s.Day != h.Last.Day {
+			h.Deletion, horizon = NoDeletion, record.OpenDay
+		}
+		h.Last, horizon = s.Order, min(horizon, s.Day, s.reach())
+		switch {
+		case s.deletes() && s.plain():
+			h.Deletion = max(h.Deletion, PlainDeletion)
+		case s.deletes():
+			h.Deletion = PeriodDeletion
+		case h.Deletion == PlainDeletion:
+			h.Deletion = NoDeletion
+		}
+		if s.Event {
+			h.followEvent(s)
+		}
+	}
+	h.Horizon = max(h.Horizon, horizon)
+}
+
+func (h *Head) followEvent(s *Statement) {
+	if s.Position.Compare(h.Position) > 0 {
+		h.Position = s.Position
+	}
+	h.EventDay = max(h.EventDay, s.Day)
+	if s.Position.Snapshot() != "" {
+		h.SnapshotTime = max(h.SnapshotTime, s.SourceTime, 1)
+	}
+}
+
+// History is all that is stored about a key.
+type History struct {
+	Versions []Version
+	Logged   []Statement
+}
+
+// Statements returns the statements that history stores, in order. deliveries
+// gives the delivery day of each load.
+func (r Rule) Statements(history History, deliveries map[int64]record.Day) []Statement {
+	statements := make([]Statement, 0, len(history.Versions)+len(history.Logged))
+	for i := range history.Versions {
+		v := &history.Versions[i]
+		if !v.Stated {
+			continue
+		}
+		s := Statement{Order: Order{Day: v.Day, Event: v.Position != ""}, Row: v.Row, Position: v.Position, SourceTime: v.SourceTime}
+		if !s.Event {
+			s.Load, s.Delivery = v.Load, deliveries[v.Load]
+		}
+		statements = append(statements, s)
+	}
+	var rows map[record.Digest]record.Row
+	for _, s := range history.Logged {
+		if s.Kind == Values && s.Row == "" {
+			if rows == nil {
+				rows = rowsByDigest(history.Versions)
+			}
+			s.Row = rows[s.RowDigest]
+		}
+		statements = append(statements, s)
+	}
+	slices.SortStableFunc(statements, r.Compare)
+	return statements
+}
+
+func rowsByDigest(versions []Version) map[record.Digest]record.Row {
+	rows := make(map[record.Digest]record.Row, len(versions))
+	for i := range versions {
+		rows[versions[i].Row.Digest()] = versions[i].Row
+	}
+	return rows
+}
+
+// Change is what some statements do to one key.
+type Change struct {
+	// Closed are stored rows, with their new KnownTo and ClosedBy.
+	Closed []Version
+	// Opened are new rows. Some may be closed already.
+	Opened []Version
+	// Logged are the statements that no row carries and no extract implies.
+	Logged []Statement
+	Head   Head
+	// Replays counts events that were stored already.
+	Replays int
+	// Unfilled are events that left out a value which no earlier statement has.
+	// They were not applied.
+	Unfilled []Statement
+}

@@ -1,0 +1,120 @@
+// Package wire is the format of the staging topic. A Kafka record is a chunk:
+// a header, then many statements about one domain of one table.
+package wire
+
+import (
+	"errors"
+	"fmt"
+
+	"redstream/historise"
+	"redstream/internal/codec"
+	"redstream/record"
+)
+
+const version = 1
+
+// ErrNewerFormat means that a later release wrote the record.
+var ErrNewerFormat = errors.New("a newer redstream wrote this record; upgrade this worker")
+
+// Header says what a chunk's statements belong to.
+type Header struct {
+	Domain int32
+	// Load is zero for a stream.
+	Load int64
+	// Span is the part of a load that the chunk covers in its partition. A load's
+	// spans follow each other, and the last reaches historise.EndOfUnits.
+	Span historise.Span
+
+	// Origin names the partition of a source's topic that a stream's events come from.
+	Origin  string
+	KnownAt record.Instant
+	// AfterLoad is the domain's newest load when the events were published.
+	AfterLoad int64
+}
+
+// Entry is a statement and what it is about.
+type Entry struct {
+	Unit historise.Unit
+	historise.Statement
+}
+
+// Chunk is one record. A load's entries are in order, a stream's as they arrived.
+type Chunk struct {
+	Header
+	Entries []Entry
+}
+
+// Encode returns a record of the header and entries that AppendEntry wrote.
+func Encode(h Header, entries []byte) []byte {
+	dst := append(make([]byte, 0, 64+len(h.Origin)+len(h.Span.After)+len(h.Span.Through)+len(entries)), version)
+	dst = codec.AppendInt(codec.AppendInt(dst, h.Domain), h.Load)
+	dst = codec.AppendString(codec.AppendString(dst, h.Span.After), h.Span.Through)
+	dst = codec.AppendInt(codec.AppendInt(codec.AppendString(dst, h.Origin), h.KnownAt), h.AfterLoad)
+	return append(dst, entries...)
+}
+
+// Decode reads a record. It gives each statement the chunk's load or technical time.
+func Decode(value []byte) (Chunk, error) {
+	r := codec.NewReader(string(value))
+	if v := r.Byte(); v > version {
+		return Chunk{}, fmt.Errorf("format %d: %w", v, ErrNewerFormat)
+	}
+	var c Chunk
+	c.Domain, c.Load = int32(r.Int()), r.Int()
+	c.Span = historise.Span{After: historise.Unit(r.Text()), Through: historise.Unit(r.Text())}
+	c.Origin, c.KnownAt, c.AfterLoad = r.Text(), record.Instant(r.Int()), r.Int()
+	c.Entries = make([]Entry, 0, len(value)/128)
+	for r.More() {
+		c.Entries = append(c.Entries, Entry{Unit: historise.Unit(r.Text())})
+		s := &c.Entries[len(c.Entries)-1].Statement
+		ReadStatement(&r, s)
+		if s.Event {
+			s.KnownAt = c.KnownAt
+		} else if s.Load == 0 {
+			s.Load = c.Load
+		}
+	}
+	return c, r.Err()
+}
+
+// AppendEntry appends a statement about unit.
+func AppendEntry(dst []byte, unit historise.Unit, s *historise.Statement) []byte {
+	return AppendStatement(codec.AppendString(dst, unit), s)
+}
+
+// AppendStatement appends s. A Load of zero stands for the chunk's.
+func AppendStatement(dst []byte, s *historise.Statement) []byte {
+	dst = append(dst, byte(s.Kind), codec.Flags(s.Event, s.FixedDay, s.Valid.HasFrom, s.Valid.HasTo))
+	dst = codec.AppendInt(codec.AppendInt(dst, s.Day), s.Origin)
+	if s.Event {
+		dst = codec.AppendInt(codec.AppendString(dst, s.Position), s.SourceTime)
+	} else {
+		dst = codec.AppendInt(codec.AppendInt(dst, s.Delivery-s.Day), s.Load)
+	}
+	if s.Valid.HasFrom {
+		dst = codec.AppendInt(dst, s.Valid.From)
+	}
+	if s.Valid.HasTo {
+		dst = codec.AppendInt(dst, s.Valid.To)
+	}
+	return codec.AppendString(dst, s.Row)
+}
+
+// ReadStatement reads what AppendStatement wrote into s, which must be zero.
+func ReadStatement(r *codec.Reader, s *historise.Statement) {
+	s.Kind = historise.Kind(r.Byte())
+	r.Flags(&s.Event, &s.FixedDay, &s.Valid.HasFrom, &s.Valid.HasTo)
+	s.Day, s.Origin = record.Day(r.Int()), r.Int()
+	if s.Event {
+		s.Position, s.SourceTime = record.Position(r.Text()), record.Instant(r.Int())
+	} else {
+		s.Delivery, s.Load = s.Day+record.Day(r.Int()), r.Int()
+	}
+	if s.Valid.HasFrom {
+		s.Valid.From = record.Day(r.Int())
+	}
+	if s.Valid.HasTo {
+		s.Valid.To = record.Day(r.Int())
+	}
+	s.Row = record.Row(r.Text())
+}

@@ -1,0 +1,102 @@
+// Package state caches each key's head in Pebble. PostgreSQL is the authority:
+// every shard carries the token of the flush that it reflects, and one whose
+// token is not PostgreSQL's is rebuilt. So nothing here is synced to disk.
+package state
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/gofrs/flock"
+)
+
+// ErrDamaged means that the store cannot be used. Discard it and open it again.
+var ErrDamaged = errors.New("the state cache is damaged")
+
+// ErrInUse means that another process has the folder.
+var ErrInUse = errors.New("another redstream process uses this state folder; give each its own with --state-dir")
+
+func damage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrDamaged, err)
+}
+
+// formatFolder is named after the encoding of heads. A new encoding takes a new name.
+const formatFolder = "heads-1"
+
+// Store is one worker's cache.
+type Store struct {
+	db   *pebble.DB
+	path string
+	lock *flock.Flock
+}
+
+// Open opens the store in dir, or a new one if what is there cannot be read.
+func Open(dir string) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	s := &Store{path: filepath.Join(dir, formatFolder), lock: flock.New(filepath.Join(dir, "lock"))}
+	locked, err := s.lock.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !locked {
+		return nil, fmt.Errorf("%s: %w", dir, ErrInUse)
+	}
+	if err = s.open(); err != nil {
+		if err = os.RemoveAll(s.path); err == nil {
+			err = s.open()
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the state in %s: %w", dir, err), s.lock.Unlock())
+	}
+	return s, nil
+}
+
+func (s *Store) open() (err error) {
+	// Heads hold users' values.
+	if err := os.MkdirAll(s.path, 0o700); err != nil {
+		return err
+	}
+	options := &pebble.Options{
+		DisableWAL:                  true,
+		FormatMajorVersion:          pebble.FormatNewest,
+		CacheSize:                   128 << 20,
+		MemTableSize:                64 << 20,
+		MemTableStopWritesThreshold: 4,
+		L0CompactionThreshold:       8,
+		L0StopWritesThreshold:       64,
+		LBaseMaxBytes:               512 << 20,
+		Logger:                      quiet{pebble.DefaultLogger},
+		// By default Pebble exits on corruption. The read's error is enough here.
+		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
+	}
+	options.Levels[0].BlockSize = 16 << 10
+	options.TargetFileSizes[0] = 16 << 20
+	s.db, err = pebble.Open(s.path, options)
+	return err
+}
+
+// quiet drops Pebble's messages, which can quote keys.
+type quiet struct{ pebble.Logger }
+
+func (quiet) Infof(string, ...any)  {}
+func (quiet) Errorf(string, ...any) {}
+
+// Close writes the store out for the next start.
+func (s *Store) Close() error {
+	return errors.Join(s.db.Flush(), s.db.Close(), s.lock.Unlock())
+}
+
+// Discard closes the store and removes it.
+func (s *Store) Discard() error {
+	_ = s.db.Close() // a damaged store may not close cleanly
+	return errors.Join(os.RemoveAll(s.path), s.lock.Unlock())
+}
