@@ -1,0 +1,154 @@
+// Package config reads and checks redstream.yaml.
+package config
+
+import (
+	"strings"
+	"time"
+
+	"redstream/record"
+)
+
+// FileName is the usual name of the configuration file.
+const FileName = "redstream.yaml"
+
+// Defaults for what the file leaves out.
+const (
+	DefaultName        = "redstream"
+	DefaultPartitions  = 8
+	DefaultDomain      = "main"
+	DefaultPlaceholder = "__debezium_unavailable_value"
+)
+
+// Config is a checked configuration with all defaults filled in.
+type Config struct {
+	// Dir is the absolute folder of the file. data/ and .redstream/ live there.
+	Dir string
+	// Name is the prefix of topics and of the consumer group.
+	Name string
+	// Timezone is where business days begin.
+	Timezone *time.Location
+	// Kafka is nil if the file does not mention it.
+	Kafka *Kafka
+	// Postgres is a connection string, or empty for the private server. It may
+	// hold a password.
+	Postgres string
+	// Tables and Sources are keyed by their Name.
+	Tables  map[string]*Table
+	Sources map[string]*Source
+}
+
+// EmbeddedKafka reports whether the broker runs inside the process.
+func (c *Config) EmbeddedKafka() bool { return c.Kafka == nil || len(c.Kafka.Brokers) == 0 }
+
+// Kafka says where the staging topic lives.
+type Kafka struct {
+	// Brokers is empty for the embedded broker.
+	Brokers    []string
+	Partitions int
+}
+
+// Table is a historised table. All its names are in snake case.
+type Table struct {
+	Name string
+	// Type is 2 for states that hold over a period, or 3 for events.
+	Type int
+	// Key is empty if the events of a Debezium source are to give it.
+	Key []string
+	// Columns are the declared ones, in the order of the file.
+	Columns []Column
+	// OnDelete is end, end_inclusive, flag or retract.
+	OnDelete string
+	// Unique is per_day or overall for type 3, and empty for type 2.
+	Unique string
+}
+
+// DefaultTable returns the settings of a table that the file does not list.
+func DefaultTable(name string) *Table { return &Table{Name: name, Type: 2, OnDelete: "end"} }
+
+// Column is a column whose type is declared.
+type Column struct {
+	Name string
+	Type record.Type
+}
+
+// Source feeds a table. Except for the targets of Rename, it names columns as
+// they were typed.
+type Source struct {
+	Name string
+	// Table is a key of Config.Tables, or empty if the topic is a pattern.
+	Table  string
+	Domain string
+	// Exactly one of File and Debezium is set.
+	File     *File
+	Debezium *Debezium
+	// Full says that a load states every key that it lacks to be gone.
+	Full  bool
+	BDate BDate
+	// Rename maps names in the source to columns of the table.
+	Rename map[string]string
+	Ignore []string
+	// Identity is the source's primary key, where that is not the table's key.
+	Identity   []string
+	DeleteWhen *DeleteWhen
+	// ValidFrom and ValidTo are the columns that hold a row's own validity.
+	ValidFrom, ValidTo string
+	// MaxRejected is nil if it is not set.
+	MaxRejected *int
+}
+
+// File is a source that delivers files.
+type File struct {
+	// Match is a glob on the names of dropped files. If it is empty, only the
+	// load command feeds the source.
+	Match string
+}
+
+// Debezium is a source that reads change events.
+type Debezium struct {
+	// Topic may hold {table}, which stands for the name of any table.
+	Topic string
+	// Registry is the URL of the schema registry. It may hold a password.
+	Registry string
+	// Placeholder is what the connector sends for a value that it left out.
+	Placeholder string
+	// Decimals is "string" if the connector has decimal.handling.mode=string,
+	// and otherwise empty.
+	Decimals string
+}
+
+const tableMark = "{table}"
+
+// Pattern reports whether the topic holds {table}.
+func (d *Debezium) Pattern() bool { return strings.Contains(d.Topic, tableMark) }
+
+// TableOf reports whether topic belongs to the source, and returns the text
+// that {table} matched, which has no dots. For a plain topic that is "".
+func (d *Debezium) TableOf(topic string) (table string, ok bool) {
+	prefix, suffix, isPattern := strings.Cut(d.Topic, tableMark)
+	if !isPattern {
+		return "", topic == d.Topic
+	}
+	rest, hasPrefix := strings.CutPrefix(topic, prefix)
+	table, hasSuffix := strings.CutSuffix(rest, suffix)
+	if !hasPrefix || !hasSuffix || table == "" || strings.Contains(table, ".") {
+		return "", false
+	}
+	return table, true
+}
+
+// BDate says where business days come from.
+type BDate struct {
+	// Filename is how file names spell their day, such as DD.MM.YYYY.
+	Filename string
+	// Column holds each row's own day.
+	Column string
+	// Offset is added, in days, to the day from the file's name or to today.
+	Offset int
+}
+
+// DeleteWhen marks the rows that state their key to be gone.
+type DeleteWhen struct {
+	Column string
+	// Equals holds the values that mean a delete, as they were typed.
+	Equals []string
+}

@@ -1,0 +1,126 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	_ "time/tzdata" // containers often have no zone files
+)
+
+const maxPartitions = 10_000
+
+// topicPrefix leaves room for a suffix within Kafka's 249 characters.
+var topicPrefix = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
+
+// Load reads the configuration file at path. Any error is an *Error.
+func Load(path string) (*Config, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, &Error{File: path, cause: err, Message: "no such file: write one with `redstream init`, or name another with --config"}
+	}
+	if err != nil {
+		return nil, &Error{File: path, cause: err, Message: err.Error() + ": name a readable file with --config"}
+	}
+	return parse(path, data, filepath.Dir(path))
+}
+
+// Parse reads a configuration as if it were redstream.yaml in dir. Any error
+// is an *Error.
+func Parse(data []byte, dir string) (*Config, error) { return parse(FileName, data, dir) }
+
+func parse(file string, data []byte, dir string) (*Config, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, &Error{File: file, cause: err, Message: err.Error() + ": change to a folder that exists"}
+	}
+	root, err := parseYAML(file, data)
+	if err != nil {
+		return nil, err
+	}
+	doc := &document{file: file}
+	top := value{doc: doc, node: root}
+	if root != nil {
+		top.line = root.Line
+	}
+	field := top.fields("name", "timezone", "kafka", "postgres", "tables", "sources")
+	c := &Config{
+		Dir:      dir,
+		Name:     readName(field("name")),
+		Timezone: readTimezone(field("timezone")),
+		Kafka:    readKafka(field("kafka")),
+		Postgres: readPostgres(field("postgres")),
+		Tables:   readTables(field("tables")),
+	}
+	c.Sources = readSources(field("sources"), c.Tables)
+	if doc.fault != nil {
+		return nil, doc.fault
+	}
+	return c, nil
+}
+
+func readName(v value) string {
+	name := v.text(DefaultName)
+	if !topicPrefix.MatchString(name) {
+		v.fail("%q cannot begin a Kafka topic: use up to 100 of a-z, A-Z, 0-9, '.', '_' and '-', with a letter or digit first", v.written())
+	}
+	return name
+}
+
+func readTimezone(v value) *time.Location {
+	name := v.text("UTC")
+	zone, err := time.LoadLocation(name)
+	// With Local, workers on two machines could disagree about the day.
+	if err != nil || name == "Local" {
+		v.fail("%q is not a time zone: write a name such as Europe/Berlin or UTC", v.written())
+	}
+	return zone
+}
+
+func readPostgres(v value) string {
+	url := v.text("")
+	if v.isSet() && isNull(v.node) {
+		v.fail("the value is null: give a URL, or remove the field to use a private server")
+	}
+	return url
+}
+
+func readKafka(v value) *Kafka {
+	if !v.isSet() {
+		return nil
+	}
+	field := v.fields("brokers", "partitions")
+	kafka := &Kafka{Partitions: field("partitions").integer(DefaultPartitions, 1, maxPartitions)}
+	brokers := field("brokers")
+	for _, item := range brokers.items() {
+		// One variable often holds all brokers, as bootstrap.servers does.
+		for broker := range strings.SplitSeq(item.text(""), ",") {
+			broker = strings.TrimSpace(broker)
+			if !isBrokerAddress(broker) {
+				item.fail("write each broker as host:port, with no scheme or user")
+			}
+			kafka.Brokers = append(kafka.Brokers, broker)
+		}
+	}
+	if brokers.isSet() && len(kafka.Brokers) == 0 {
+		brokers.fail("the list is empty: name a broker, or remove the field to use the embedded one")
+	}
+	return kafka
+}
+
+func isBrokerAddress(address string) bool {
+	if address == "" || strings.ContainsAny(address, "/@ ") {
+		return false
+	}
+	if !strings.Contains(address, ":") {
+		return true // the client takes Kafka's usual port
+	}
+	host, port, err := net.SplitHostPort(address)
+	number, portErr := strconv.ParseUint(port, 10, 16)
+	return err == nil && portErr == nil && host != "" && number != 0
+}

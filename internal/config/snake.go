@@ -1,0 +1,58 @@
+package config
+
+import (
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// SnakeCase returns the SQL name for a name in a source: "GICS Sub-Industry"
+// is gics_sub_industry and "OrderID" is order_id. Letters of any script, digits
+// and underscores are kept; anything else only separates words. The result may
+// be empty, and may be too long for PostgreSQL.
+//
+// Stored tables have these names, so the rules must not change.
+func SnakeCase(name string) string {
+	runes := []rune(norm.NFC.String(name))
+	var out strings.Builder
+	var last rune
+	separated := false
+	for i, r := range runes {
+		accent := unicode.IsMark(r) && last != 0 && last != '_' && !separated
+		if !accent && !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' {
+			separated = true
+			continue
+		}
+		if last != 0 && last != '_' && r != '_' && (separated || startsWord(runes, i)) {
+			out.WriteByte('_')
+		}
+		out.WriteRune(unicode.ToLower(r))
+		last, separated = r, false
+	}
+	return norm.NFC.String(out.String())
+}
+
+// startsWord reports whether runes[i] is a capital that begins a word.
+func startsWord(runes []rune, i int) bool {
+	at := func(i int) rune {
+		if i < 0 || i >= len(runes) {
+			return 0
+		}
+		return runes[i]
+	}
+	if !isCapital(at(i)) {
+		return false
+	}
+	before := i - 1
+	for unicode.IsDigit(at(before)) {
+		before--
+	}
+	if unicode.IsLower(at(before)) {
+		return true // orderId, line1Text
+	}
+	plural := at(i+1) == 's' && !unicode.IsLower(at(i+2)) && isCapital(at(i-1))
+	return unicode.IsLower(at(i+1)) && !plural // HTTPServer and Q1Sales, but not IDs or B2B
+}
+
+func isCapital(r rune) bool { return unicode.ToLower(r) != r }
