@@ -2,7 +2,9 @@ package config
 
 import (
 	"errors"
+	"flag"
 	"io/fs"
+	"log"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -16,6 +18,14 @@ import (
 )
 
 const minimal = "tables: {t: {key: id}}\nsources: {t: {file: {}}}\n"
+
+func TestMain(m *testing.M) {
+	// A seed on the command line is parsed later, and wins.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+}
 
 func mustParse(t *testing.T, text string) *Config {
 	t.Helper()
