@@ -1,0 +1,210 @@
+// Package debezium decodes Debezium's change events: envelopes and flattened
+// rows, as JSON with or without schemas or as Avro. It does not read from
+// Kafka. docs/debezium.md describes the forms and the mapping of types.
+package debezium
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/valyala/fastjson"
+
+	"redstream/record"
+	"redstream/sources"
+)
+
+// Options are a source's settings, and what is known of its table.
+type Options struct {
+	// Registry is the URL of a schema registry with Confluent's API. Avro needs it.
+	Registry string
+	// Placeholder is the connector's unavailable.value.placeholder; "" means its default.
+	Placeholder string
+	// DecimalsAsStrings promises that the connector has decimal.handling.mode=string.
+	DecimalsAsStrings bool
+	// Known gives the type that a field's column has or is declared to have.
+	// Only events without a schema need it, and it is asked again only when
+	// their fields change. It may be nil.
+	Known func(table, field string) (record.Type, bool)
+	// Key names the fields that are real in a delete whose message has no key.
+	// It may be nil.
+	Key func(table, field string) bool
+}
+
+// Message is a Kafka record.
+type Message struct {
+	// Key and Value are nil where the record has none.
+	Key, Value []byte
+	Headers    []Header
+	Time       time.Time
+}
+
+// Header is a header of a Kafka record.
+type Header struct {
+	Key   string
+	Value []byte
+}
+
+// Decoder decodes the messages of one topic. It is not safe for concurrent use.
+type Decoder struct {
+	options      Options
+	placeholder  placeholder
+	keys, values opener
+	headers      fastjson.Arena
+
+	// What the last row showed of the topic, since a tombstone shows nothing.
+	deletes deleteStyle
+	table   string
+
+	// Deletes that have only a key keep a layout of their own, so that they do
+	// not evict that of the rows.
+	rowLayout, keyLayout *layout
+	shapes               map[string]*sources.Shape
+
+	row, before image
+}
+
+// deleteStyle is how a topic says that a row is gone.
+type deleteStyle int
+
+const (
+	deletesUnknown deleteStyle = iota
+	deletesByEvent             // a tombstone only repeats the event before it
+	deletesByTombstone
+)
+
+// NewDecoder returns a decoder for one topic.
+func NewDecoder(options Options) *Decoder {
+	schemas := &registry{address: options.Registry}
+	return &Decoder{
+		options:     options,
+		placeholder: newPlaceholder(options.Placeholder),
+		keys:        opener{registry: schemas},
+		values:      opener{registry: schemas},
+		shapes:      map[string]*sources.Shape{},
+	}
+}
+
+// event is a message taken apart, whatever its form.
+type event struct {
+	origin
+	key, value document
+	// row is the old row of a delete and the new row otherwise. In a delete it
+	// may be nil, as before may be in an update.
+	row, before *fastjson.Object
+	rowSchema   *schema
+	flattened   bool
+}
+
+// Decode returns the change that m carries, or nil if it carries no row. What
+// cannot be read with certainty is a change with a Problem. An error means
+// that the schema registry failed, and that m should be tried again.
+//
+// A tombstone that comes before any row may be a flattened topic's delete or
+// the echo of an envelope's. It is returned as a delete without a position.
+func (d *Decoder) Decode(ctx context.Context, m Message) (*sources.Change, error) {
+	change := &sources.Change{Time: m.Time}
+	err := d.decode(ctx, m, change)
+	switch {
+	case err == nil:
+	case errors.Is(err, errNoRow):
+		return nil, nil
+	case errors.Is(err, errRegistry):
+		return nil, err
+	default:
+		change.Problem = err.Error()
+	}
+	return change, nil
+}
+
+var (
+	errNoRow     = errors.New("the message carries no row")
+	errTruncate  = errors.New("a truncate of the table is not applied; load a full extract")
+	errUnknownOp = errors.New(`field "op" is none of c, u, d, r, t and m; check the connector's transforms and header.converter`)
+	errNoAfter   = errors.New(`field "after" holds no row; check the connector's transforms`)
+	errNoKey     = errors.New(`a delete has neither the old row nor a readable key; give the source table a primary key, and key.converter the value's converter`)
+)
+
+func (d *Decoder) decode(ctx context.Context, m Message, change *sources.Change) error {
+	var e event
+	var err error
+	if e.value, err = d.values.open(ctx, m.Value); err != nil {
+		return err
+	}
+	// A row does without its key, which may come from any converter.
+	if e.key, err = d.keys.open(ctx, m.Key); errors.Is(err, errRegistry) {
+		return err
+	}
+	if e.value.object == nil {
+		err = d.readTombstone(&e, m)
+	} else {
+		err = d.readMessage(&e, m)
+	}
+	if err != nil {
+		return err
+	}
+	return d.fill(change, &e)
+}
+
+func (d *Decoder) readMessage(e *event, m Message) error {
+	form, err := d.formOf(e)
+	if err != nil {
+		return err
+	}
+	if form == formEnvelope {
+		d.deletes = deletesByEvent
+		e.readEnvelope()
+	} else {
+		d.readHeaders(e, m.Headers)
+		e.readFlattened()
+		d.deletes = deletesByTombstone
+		if e.deleted != nil {
+			d.deletes = deletesByEvent
+		}
+	}
+	if table := e.table.GetStringBytes(); string(table) != d.table {
+		d.table = string(table)
+	}
+	return nil
+}
+
+func (d *Decoder) readTombstone(e *event, m Message) error {
+	// With schemas, a flattened delete is a null under the row's schema.
+	if s := e.value.schema; s != nil && !s.isEnvelope() {
+		e.rowSchema, d.deletes = s, deletesByTombstone
+	} else if s != nil || d.deletes == deletesByEvent {
+		return errNoRow
+	}
+	if m.Key == nil && d.deletes == deletesUnknown {
+		return errNoRow
+	}
+	d.readHeaders(e, m.Headers)
+	if table := e.table.GetStringBytes(); table != nil {
+		d.table = string(table)
+	}
+	e.op, e.flattened = opDelete, true
+	return nil
+}
+
+func (d *Decoder) fill(change *sources.Change, e *event) error {
+	change.Table, change.Time = d.table, e.time(change.Time)
+	change.Deleted = e.op == opDelete
+	switch {
+	case e.op == opMessage:
+		return errNoRow
+	case e.op == opTruncate:
+		return errTruncate
+	case e.op == opUnknown:
+		return errUnknownOp
+	case e.row == nil && !change.Deleted:
+		return errNoAfter
+	case e.row == nil && e.key.object == nil:
+		return errNoKey
+	}
+	var positionErr error
+	change.Position, positionErr = e.position()
+	if err := d.readValues(change, e); err != nil {
+		return err
+	}
+	return positionErr
+}

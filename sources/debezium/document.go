@@ -1,0 +1,210 @@
+package debezium
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/valyala/fastjson"
+)
+
+// maxCached bounds each of a decoder's caches, which start over when full.
+const maxCached = 256
+
+// document is a message's key or value. It is valid until its opener's next call.
+//
+// fastjson unescapes a string or a member's name in place when it is first
+// looked at, and may then write it back as invalid JSON. So nothing looks
+// inside a value that can end up as jsonb, except through MarshalTo.
+type document struct {
+	object *fastjson.Object // nil for a null
+	schema *schema          // nil if there is none
+	// garbled holds the values whose text is not Unicode.
+	garbled map[*fastjson.Value]bool
+}
+
+// opener turns bytes of any supported converter into a document.
+type opener struct {
+	registry *registry
+	parser   fastjson.Parser
+	buffer   []byte
+	schemas  map[string]*schema
+	// head is how the last JSON with a schema began, up to its payload. The
+	// schema is most of an event and rarely changes, so it is skipped unparsed.
+	head       []byte
+	headSchema *schema
+}
+
+var (
+	errNotEvent = errors.New("the message is neither a JSON object nor Avro in Confluent's framing; " +
+		"set value.converter to JsonConverter or an AvroConverter")
+	errBadSchema   = errors.New(`field "schema" is not a Kafka Connect schema; set value.converter to JsonConverter`)
+	errGarbledName = errors.New("the name of a field is not valid Unicode; rename the source's column")
+)
+
+func (o *opener) open(ctx context.Context, data []byte) (document, error) {
+	if data == nil {
+		return document{}, nil
+	}
+	if len(data) > 0 && data[0] == avroMagic {
+		return o.openAvro(ctx, data)
+	}
+	if o.head != nil && bytes.HasPrefix(data, o.head) && data[len(data)-1] == '}' {
+		text := data[len(o.head) : len(data)-1]
+		if payload, err := o.parser.ParseBytes(text); err == nil {
+			return newDocument(payload, o.headSchema, text)
+		}
+	}
+	root, err := o.parser.ParseBytes(data)
+	if err != nil {
+		return document{}, errNotEvent // the parser's own error quotes the data
+	}
+	described, payload := unwrap(root)
+	if !isObject(described) {
+		return newDocument(payload, nil, data)
+	}
+	s, err := o.parseSchema(described)
+	if err != nil {
+		return document{}, err
+	}
+	return newDocument(payload, s, data)
+}
+
+func (o *opener) openAvro(ctx context.Context, data []byte) (document, error) {
+	codec, body, err := o.registry.codecFor(ctx, data)
+	if err != nil {
+		return document{}, err
+	}
+	if o.buffer, err = codec.appendJSON(o.buffer[:0], body); err != nil {
+		return document{}, err
+	}
+	payload, err := o.parser.ParseBytes(o.buffer)
+	if err != nil {
+		return document{}, errNotEvent
+	}
+	return newDocument(payload, codec.root.schema, o.buffer)
+}
+
+// unwrap splits {"schema": ..., "payload": ...}. Anything else is all payload.
+func unwrap(root *fastjson.Value) (described, payload *fastjson.Value) {
+	object := root.GetObject()
+	if object == nil || object.Len() > 2 {
+		return nil, root
+	}
+	described, payload = object.Get("schema"), object.Get("payload")
+	if payload == nil || !isObjectOrNull(payload) || !isObjectOrNull(described) || described == nil && object.Len() == 2 {
+		return nil, root
+	}
+	return described, payload
+}
+
+// parseSchema returns nil for a schema that describes no fields.
+func (o *opener) parseSchema(described *fastjson.Value) (*schema, error) {
+	o.buffer = described.MarshalTo(o.buffer[:0])
+	s, cached := o.schemas[string(o.buffer)]
+	if !cached {
+		if err := json.Unmarshal(o.buffer, &s); err != nil {
+			return nil, errBadSchema
+		}
+		if len(s.Fields) == 0 {
+			s = nil
+		}
+		if o.schemas == nil || len(o.schemas) >= maxCached {
+			o.schemas = map[string]*schema{}
+		}
+		o.schemas[string(o.buffer)] = s
+	}
+	o.head = append(append(append(o.head[:0], `{"schema":`...), o.buffer...), `,"payload":`...)
+	o.headSchema = s
+	return s, nil
+}
+
+// newDocument takes a payload, and the JSON text that it was parsed from.
+func newDocument(payload *fastjson.Value, s *schema, text []byte) (document, error) {
+	if !isObjectOrNull(payload) {
+		return document{}, errNotEvent
+	}
+	doc := document{object: payload.GetObject(), schema: s}
+	if !isUnicode(text) {
+		doc.garbled = map[*fastjson.Value]bool{}
+		const rowDepth = 2 // in an envelope
+		if !doc.findGarbled(doc.object, rowDepth) {
+			return document{}, errGarbledName
+		}
+	}
+	return doc, nil
+}
+
+// findGarbled notes the values that fastjson would alter in silence when it
+// unescapes them. It returns false if that may have happened to a name.
+func (d document) findGarbled(object *fastjson.Object, depth int) bool {
+	namesOK := true
+	object.Visit(func(name []byte, v *fastjson.Value) {
+		if bytes.ContainsAny(name, `\`+string(utf8.RuneError)) {
+			namesOK = false
+		}
+		if !isUnicode(v.MarshalTo(nil)) {
+			d.garbled[v] = true
+			namesOK = (depth == 1 || d.findGarbled(v.GetObject(), depth-1)) && namesOK
+		}
+	})
+	return namesOK
+}
+
+// isUnicode reports whether JSON text is valid UTF-8 with no unknown escape
+// and no half of a surrogate pair.
+func isUnicode(text []byte) bool {
+	for rest := text; ; {
+		at := bytes.IndexByte(rest, '\\')
+		if at < 0 {
+			return utf8.Valid(text)
+		}
+		length := escapeLength(rest[at:])
+		if length == 0 {
+			return false
+		}
+		rest = rest[at+length:]
+	}
+}
+
+const unitLength = len(`\u0000`)
+
+// escapeLength measures the escape that text starts with, or gives 0 for a bad one.
+func escapeLength(text []byte) int {
+	if len(text) >= 2 && bytes.IndexByte([]byte(`"\/bfnrt`), text[1]) >= 0 {
+		return 2
+	}
+	first, ok := codeUnit(text)
+	if !ok {
+		return 0
+	}
+	if !utf16.IsSurrogate(first) {
+		return unitLength
+	}
+	if second, _ := codeUnit(text[unitLength:]); utf16.DecodeRune(first, second) != unicode.ReplacementChar {
+		return 2 * unitLength
+	}
+	return 0
+}
+
+func codeUnit(text []byte) (rune, bool) {
+	if len(text) < unitLength || !bytes.HasPrefix(text, []byte(`\u`)) {
+		return 0, false
+	}
+	unit, err := strconv.ParseUint(string(text[2:unitLength]), 16, 16)
+	return rune(unit), err == nil
+}
+
+// isNull is also true of a member that is absent.
+func isNull(v *fastjson.Value) bool { return v == nil || v.Type() == fastjson.TypeNull }
+
+func isString(v *fastjson.Value) bool { return v != nil && v.Type() == fastjson.TypeString }
+
+func isObject(v *fastjson.Value) bool { return v != nil && v.Type() == fastjson.TypeObject }
+
+func isObjectOrNull(v *fastjson.Value) bool { return isNull(v) || isObject(v) }

@@ -1,0 +1,185 @@
+package debezium
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+
+	"github.com/valyala/fastjson"
+)
+
+// form is how a message's value holds its row.
+type form int
+
+const (
+	formFlattened form = iota
+	formEnvelope
+)
+
+var errAmbiguous = errors.New(`fields "op" and "after" may be an envelope's or a flattened row's; set value.converter.schemas.enable=true`)
+
+// formOf tells an envelope from a flattened row, whose columns may have any
+// names. For the connector's other messages it returns errNoRow.
+func (d *Decoder) formOf(e *event) (form, error) {
+	if s := e.value.schema; s != nil && s.isEnvelope() {
+		return formEnvelope, nil
+	} else if s != nil && strings.HasSuffix(s.Name, ".Value") {
+		return formFlattened, nil
+	}
+	top := e.value.object
+	// The connectors send a JSON column as a string, so an object is no column.
+	source, after, before := top.Get("source"), top.Get("after"), top.Get("before")
+	hasImage, hasOp := isObject(after) || isObject(before), isString(top.Get("op"))
+	switch {
+	case isNotice(top, e.key.object):
+		return 0, errNoRow
+	case hasOp && isObject(source) && source.Exists("connector"):
+		return formEnvelope, nil
+	case !isObjectOrNull(source) || !isObjectOrNull(after) || !isObjectOrNull(before):
+		return formFlattened, nil
+	case e.key.object != nil && hasAll(top, e.key.object):
+		return formFlattened, nil
+	case (hasImage || hasOp) && hasOnlyEnvelopeMembers(top):
+		return formEnvelope, nil
+	case !hasImage || !hasOp:
+		return formFlattened, nil
+	case e.key.object != nil:
+		return formEnvelope, nil
+	case d.showsFlattening(top):
+		return formFlattened, nil
+	default:
+		return 0, errAmbiguous
+	}
+}
+
+// isNotice recognises heartbeats, transaction boundaries and schema changes.
+func isNotice(top, key *fastjson.Object) bool {
+	has := func(name string) bool { return top.Get(name) != nil }
+	switch {
+	case top.Len() == 1:
+		return has("ts_ms") && (key == nil || key.Get("ts_ms") == nil)
+	case has("data_collections"):
+		status := string(top.Get("status").GetStringBytes())
+		return has("event_count") && (status == "BEGIN" || status == "END")
+	default:
+		return isObject(top.Get("source")) && (has("tableChanges") || has("ddl"))
+	}
+}
+
+// hasAll reports whether row has every field of key.
+func hasAll(row, key *fastjson.Object) bool {
+	all := true
+	key.Visit(func(name []byte, _ *fastjson.Value) {
+		all = all && (isMetadata(name) || row.Get(string(name)) != nil)
+	})
+	return all && key.Len() > 0
+}
+
+func hasOnlyEnvelopeMembers(top *fastjson.Object) bool {
+	only := true
+	top.Visit(func(name []byte, _ *fastjson.Value) {
+		switch string(name) {
+		case "before", "after", "source", "op", "ts_ms", "ts_us", "ts_ns", "transaction", "message":
+		default:
+			only = false
+		}
+	})
+	return only
+}
+
+// showsFlattening looks for a member that only a row would have.
+func (d *Decoder) showsFlattening(top *fastjson.Object) bool {
+	found := false
+	top.Visit(func(name []byte, _ *fastjson.Value) {
+		found = found || isMetadata(name) || d.options.Key != nil && d.options.Key(d.table, string(name))
+	})
+	return found
+}
+
+func (e *event) readEnvelope() {
+	top := e.value.object
+	top.Get("source").GetObject().Visit(e.setSource)
+	e.op, e.sentMillis = parseOp(top.Get("op")), top.Get("ts_ms")
+	side := "after"
+	if e.op == opDelete {
+		side = "before"
+	}
+	e.row, e.rowSchema = rowIn(top.Get(side)), e.value.schema.member(side)
+	if e.op == opUpdate {
+		e.before = rowIn(top.Get("before"))
+	}
+}
+
+func rowIn(v *fastjson.Value) *fastjson.Object {
+	if row := v.GetObject(); row != nil && row.Len() > 0 {
+		return row
+	}
+	return nil
+}
+
+// readHeaders takes the metadata of the flattening transform's add.headers.
+func (d *Decoder) readHeaders(e *event, headers []Header) {
+	d.headers.Reset()
+	e.op = opCreate
+	for _, header := range headers {
+		if name := []byte(header.Key); len(header.Value) > 0 && isMetadata(name) {
+			e.setMetadata(name, d.headers.NewStringBytes(header.Value))
+		}
+	}
+}
+
+func (e *event) readFlattened() {
+	inHeaders := e.place
+	e.row, e.rowSchema, e.flattened = e.value.object, e.value.schema, true
+	e.row.Visit(func(name []byte, v *fastjson.Value) {
+		if isMetadata(name) {
+			e.setMetadata(name, v)
+		}
+	})
+	switch {
+	case e.deleted.GetBool() || string(e.deleted.GetStringBytes()) == "true":
+		e.op = opDelete
+	case e.op == opCreate && e.inSnapshot():
+		e.op = opRead
+	}
+	// Without __deleted, deletes are tombstones, which have headers but no
+	// fields. Rows with a position could not be ordered against them.
+	if e.deleted == nil && e.op != opRead {
+		e.place = inHeaders
+	}
+}
+
+func (o *origin) setMetadata(name []byte, v *fastjson.Value) {
+	switch string(name) {
+	case "__op":
+		o.op = parseOp(v)
+	case "__deleted":
+		o.deleted = v
+	case "__ts_ms":
+		o.sentMillis = v
+	case "__ts_us": // the envelope's, not the source's
+	default:
+		o.setSource(bytes.TrimPrefix(name[len("__"):], []byte("source_")), v)
+	}
+}
+
+// isMetadata reports whether one of Debezium's transforms adds a field of
+// this name. Other names with two underscores are the table's own.
+func isMetadata(name []byte) bool {
+	rest, ok := bytes.CutPrefix(name, []byte("__"))
+	if !ok {
+		return false
+	}
+	switch string(rest) {
+	case "op", "deleted", "ts_ms", "ts_us", "ts_ns", "total_order", "data_collection_order",
+		"version", "connector", "name", "snapshot", "db", "sequence", "schema", "table",
+		"txId", "lsn", "xmin", "origin", "origin_lsn",
+		"server_id", "gtid", "file", "pos", "row", "thread", "query",
+		"change_lsn", "commit_lsn", "event_serial_no",
+		"scn", "commit_scn", "start_scn", "lcr_position", "txSeq", "commit_ts_ms", "start_ts_ms",
+		"rs_id", "ssn", "redo_thread", "redo_sql", "row_id", "user_name":
+		return true
+	}
+	return bytes.HasPrefix(rest, []byte("source_")) || bytes.HasPrefix(rest, []byte("transaction_")) ||
+		bytes.HasPrefix(rest, []byte("dbz__"))
+}

@@ -1,0 +1,123 @@
+package debezium
+
+import (
+	"errors"
+	"math"
+	"strings"
+
+	"github.com/valyala/fastjson"
+
+	"redstream/record"
+)
+
+// unit is what a time is counted in.
+type unit int
+
+const (
+	millis unit = iota
+	micros
+	nanos
+)
+
+// The numbers that stand for PostgreSQL's infinities. In microseconds and
+// nanoseconds the connector uses the ends of int64, as record does; older
+// releases use the numbers for milliseconds in every unit.
+const (
+	infiniteDays           = 2146033979
+	negativeInfiniteDays   = -2147472691
+	infiniteMillis         = 9223372036825200000
+	negativeInfiniteMillis = -9223372036832400000
+)
+
+// isoInfinities are the same days and milliseconds, written out.
+var isoInfinities = map[string]string{
+	"+5877611-06-21":            "infinity",
+	"-5877611-06-22":            "-infinity",
+	"+292278994-08-16T23:00:00": "infinity",
+	"-292275055-05-16T23:00:00": "-infinity",
+}
+
+var errTimeRange = errors.New("is out of range for a time; correct the value in the source")
+
+// toMicros rounds nanoseconds to the nearest microsecond.
+func (u unit) toMicros(n int64) (int64, error) {
+	switch {
+	case u == micros:
+		return n, nil
+	case u == nanos && n%1000 >= 500:
+		return n/1000 + 1, nil
+	case u == nanos && n%1000 < -500:
+		return n/1000 - 1, nil
+	case u == nanos:
+		return n / 1000, nil
+	case n > math.MaxInt64/1000 || n < math.MinInt64/1000:
+		return 0, errTimeRange
+	default:
+		return n * 1000, nil
+	}
+}
+
+func (u unit) read(v *fastjson.Value) (int64, error) {
+	n, err := readInt(v)
+	if err != nil {
+		return 0, err
+	}
+	return u.toMicros(n.Num)
+}
+
+func readDays(v *fastjson.Value) (record.Value, error) {
+	n, err := readInt(v)
+	switch n.Num {
+	case infiniteDays:
+		n.Num = record.Infinity
+	case negativeInfiniteDays:
+		n.Num = record.NegativeInfinity
+	}
+	return record.Value{Kind: record.KindDate, Num: n.Num}, err
+}
+
+func timeIn(u unit) reader {
+	return func(v *fastjson.Value) (record.Value, error) {
+		n, err := u.read(v)
+		return record.Value{Kind: record.KindTime, Num: n}, err
+	}
+}
+
+func durationIn(u unit) reader {
+	return func(v *fastjson.Value) (record.Value, error) {
+		n, err := u.read(v)
+		return record.NewInterval(0, 0, n), err
+	}
+}
+
+func timestampIn(u unit) reader {
+	return func(v *fastjson.Value) (record.Value, error) {
+		n, err := readInt(v)
+		switch {
+		case err != nil:
+		case n.Num == infiniteMillis || n.Num == record.Infinity:
+			n.Num = record.Infinity
+		case n.Num == negativeInfiniteMillis || n.Num == record.NegativeInfinity:
+			n.Num = record.NegativeInfinity
+		default:
+			n.Num, err = u.toMicros(n.Num)
+		}
+		return record.Value{Kind: record.KindTimestamp, Num: n.Num}, err
+	}
+}
+
+// isoAs reads time.precision.mode=isostring, which puts a Z after dates and
+// times that have no zone.
+func isoAs(base record.Base) reader {
+	return func(v *fastjson.Value) (record.Value, error) {
+		text, err := readText(v)
+		if err != nil {
+			return text, err
+		}
+		text.Str = strings.TrimSuffix(text.Str, "Z")
+		if word, infinite := isoInfinities[text.Str]; infinite {
+			text.Str = word
+		}
+		return record.Type{Base: base}.Convert(text, nil)
+	}
+}
