@@ -10,7 +10,7 @@ import (
 // Digest is the 128-bit XXH3 hash of a row's content.
 type Digest [16]byte
 
-var digestBuffers = sync.Pool{New: func() any { return new([]byte) }}
+var digestBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, 1024)) }}
 
 // Digest hashes the row without regard to presentation and width: 1.5 is 1.50,
 // the integer 2 is the decimal 2.0, -0 is 0, all NaNs are one, and jsonb counts

@@ -38,11 +38,18 @@ func (t Type) toInterval(v Value) (Value, error) {
 	}
 	months, days, micros := v.interval()
 	rounded := t.roundMicros(micros)
-	if overflowed := rounded != 0 && (rounded < 0) != (micros < 0); overflowed {
+	overflowed := rounded != 0 && (rounded < 0) != (micros < 0)
+	if v = NewInterval(months, days, rounded); overflowed || v == longestInterval || v == shortestInterval {
 		return Value{}, errOutOfRange
 	}
-	return NewInterval(months, days, rounded), nil
+	return v, nil
 }
+
+// From version 17, PostgreSQL takes these two for the infinities.
+var (
+	longestInterval  = NewInterval(math.MaxInt32, math.MaxInt32, math.MaxInt64)
+	shortestInterval = NewInterval(math.MinInt32, math.MinInt32, math.MinInt64)
+)
 
 // Both forms capture years, months, weeks, days, hours, minutes and seconds.
 // The worded one also captures a clock's sign, hours, minutes and seconds.
