@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 const oldestPostgres = 14
@@ -38,6 +39,8 @@ func findPostgres(ctx context.Context, account postgresAccount, major int) (stri
 		switch {
 		case ctx.Err() != nil:
 			return "", context.Cause(ctx)
+		case account.uid != 0 && (errors.Is(err, syscall.EPERM) || errors.Is(err, syscall.EINVAL)):
+			return "", fmt.Errorf("%w; this container lets root become no other user: start it as one, or set postgres: in redstream.yaml", err)
 		case err != nil:
 			unfit = append(unfit, err.Error())
 		case found == major, major == 0 && found >= oldestPostgres:

@@ -214,13 +214,9 @@ func (s *postgresServer) stop() error {
 		if s.pid == 0 {
 			return nil // a killed command's initdb, which ends by itself
 		}
-		// SIGINT asks for a fast shutdown: end all sessions and write a checkpoint.
-		if err := syscall.Kill(s.pid, syscall.SIGINT); err != nil && !errors.Is(err, syscall.ESRCH) {
-			return fmt.Errorf("signal process %d: %w", s.pid, err)
-		}
 		ctx, cancel := s.withPatience(context.Background())
 		defer cancel()
-		if err := pollUntil(ctx, s.alive.isFree); err != nil {
+		if err := pollUntil(ctx, s.askToStop); err != nil {
 			return err
 		}
 	}
@@ -228,6 +224,19 @@ func (s *postgresServer) stop() error {
 		<-s.exited
 	}
 	return nil
+}
+
+// askToStop reports whether the server has gone, and otherwise asks for a fast
+// shutdown. Asking once would not do: a server that has only just been started
+// may still ignore the signal.
+func (s *postgresServer) askToStop() (bool, error) {
+	if gone, err := s.alive.isFree(); gone || err != nil {
+		return gone, err
+	}
+	if err := syscall.Kill(s.pid, syscall.SIGINT); err != nil && !errors.Is(err, syscall.ESRCH) {
+		return false, fmt.Errorf("signal process %d: %w", s.pid, err)
+	}
+	return false, nil
 }
 
 func isClosed(c <-chan struct{}) bool {
