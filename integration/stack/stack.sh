@@ -59,7 +59,7 @@ start_postgres() {
   bin=$(postgres_bin)
   # Not under DIR, which the owner may be unable to enter when root starts it.
   home=$(mktemp -d /tmp/redstream-source.XXXXXX)
-  ln -s "$home" "$dir/postgres"
+  ln -s "$home" "$dir/source-data"
   if ((EUID == 0)); then chown nobody "$home"; fi
   as_postgres_owner "$bin/initdb" -D "$home/data" -U postgres -A trust -E UTF8 --no-locale --no-sync >"$dir/postgres.log"
   cat >>"$home/data/postgresql.conf" <<EOF
@@ -76,14 +76,15 @@ EOF
 }
 
 stop_postgres() {
-  [[ -L $dir/postgres ]] || return 0
+  [[ -L $dir/source-data ]] || return 0
   local home pg_ctl
-  home=$(readlink "$dir/postgres")
+  home=$(readlink "$dir/source-data")
+  [[ $home == /tmp/redstream-source.?????? ]] || die "$dir/source-data is not this script's: remove it"
   pg_ctl=$(postgres_bin)/pg_ctl
   if as_postgres_owner "$pg_ctl" -D "$home/data" status >/dev/null 2>&1; then
     as_postgres_owner "$pg_ctl" -D "$home/data" -m immediate -w stop >/dev/null
   fi
-  rm -rf "$home" "$dir/postgres"
+  rm -rf "$home" "$dir/source-data"
 }
 
 java=(java -XX:+UseSerialGC -Xms64m -Xmx512m -Djava.net.preferIPv4Stack=true
@@ -158,7 +159,7 @@ EOF
 }
 
 start() {
-  [[ ! -L $dir/postgres ]] || die "$dir is in use: run stack.sh stop $dir"
+  [[ ! -L $dir/source-data ]] || die "$dir is in use: run stack.sh stop $dir"
   fetch
   read -r kafka_port controller_port connect_port source_port < <(free_ports 4)
   trap stop EXIT

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"time"
+	"unicode/utf8"
 
 	"github.com/valyala/fastjson"
 
@@ -162,7 +163,15 @@ func (d *Decoder) readMessage(e *event, m Message) error {
 			d.deletes = deletesByEvent
 		}
 	}
-	if table := e.table.GetStringBytes(); string(table) != d.table {
+	return d.readTable(e)
+}
+
+func (d *Decoder) readTable(e *event) error {
+	table := e.table.GetStringBytes()
+	if e.value.garbled[e.table] || !utf8.Valid(table) {
+		return errGarbledName
+	}
+	if string(table) != d.table {
 		d.table = string(table)
 	}
 	return nil
@@ -179,11 +188,11 @@ func (d *Decoder) readTombstone(e *event, m Message) error {
 		return errNoRow
 	}
 	d.readHeaders(e, m.Headers)
-	if table := e.table.GetStringBytes(); table != nil {
-		d.table = string(table)
-	}
 	e.op, e.flattened = opDelete, true
-	return nil
+	if e.table == nil {
+		return nil
+	}
+	return d.readTable(e)
 }
 
 func (d *Decoder) fill(change *sources.Change, e *event) error {

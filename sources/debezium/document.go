@@ -44,7 +44,7 @@ var (
 	errNotEvent = errors.New("the message is neither a JSON object nor Avro in Confluent's framing; " +
 		"set value.converter to JsonConverter or an AvroConverter")
 	errBadSchema   = errors.New(`field "schema" is not a Kafka Connect schema; set value.converter to JsonConverter`)
-	errGarbledName = errors.New("the name of a field is not valid Unicode; rename the source's column")
+	errGarbledName = errors.New("the name of a field or table is not valid Unicode; rename it in the source")
 )
 
 func (o *opener) open(ctx context.Context, data []byte) (document, error) {
@@ -130,6 +130,9 @@ func newDocument(payload *fastjson.Value, s *schema, text []byte) (document, err
 		return document{}, errNotEvent
 	}
 	doc := document{object: payload.GetObject(), schema: s}
+	if doc.object != nil && doc.object.Len() > maxFields {
+		return document{}, errTooWide
+	}
 	if !isUnicode(text) {
 		doc.garbled = map[*fastjson.Value]bool{}
 		const rowDepth = 2 // in an envelope

@@ -74,11 +74,11 @@ func (d *Decoder) readDeleted(l *layout, e *event) error {
 	if e.row == nil && !l.hasKey {
 		return errNoKey
 	}
-	e.key.object.Visit(func(name []byte, cell *fastjson.Value) {
-		if i := l.index(name, 0); i >= 0 && isNull(d.row.cells[i]) {
-			d.row.cells[i] = cell
+	for i, inKey := range d.before.cells {
+		if inKey != nil && isNull(d.row.cells[i]) {
+			d.row.cells[i] = inKey
 		}
-	})
+	}
 	return d.readOld(l, &d.row, e)
 }
 

@@ -35,7 +35,13 @@ type column struct {
 	fallback record.Value
 }
 
-var errUnlikeSchema = errors.New("the row has a field twice, or one that its schema lacks; check the connector's transforms and converters")
+// maxFields is more than any table has. Matching names takes quadratic time.
+const maxFields = 5000
+
+var (
+	errTooWide      = fmt.Errorf("the row has over %d fields; check the connector's transforms and converters", maxFields)
+	errUnlikeSchema = errors.New("the row has a field twice, or one that its schema lacks; check the connector's transforms and converters")
+)
 
 // arrange finds the event's layout, and puts its cells in d.row and d.before.
 func (d *Decoder) arrange(e *event) (*layout, error) {
@@ -44,8 +50,14 @@ func (d *Decoder) arrange(e *event) (*layout, error) {
 		cached = &d.keyLayout
 		e.row, e.rowSchema, e.value, e.flattened = e.key.object, e.key.schema, e.key, true
 	}
+	if e.op == opDelete {
+		e.before = e.key.object // a second opinion on the key's values and types
+	}
 	if *cached != nil && d.fits(*cached, e) {
 		return *cached, nil
+	}
+	if e.row != nil && e.row.Len() > maxFields || e.rowSchema != nil && len(e.rowSchema.Fields) > maxFields {
+		return nil, errTooWide
 	}
 	l := d.newLayout(e, *cached)
 	if !d.fits(l, e) {
@@ -156,7 +168,7 @@ func (d *Decoder) addDescribedColumns(l *layout) {
 
 func (d *Decoder) addObservedColumns(l *layout, e *event, previous *layout) {
 	e.row.Visit(func(name []byte, cell *fastjson.Value) {
-		if l.skips(name) {
+		if l.skips(name) || l.index(name, 0) >= 0 {
 			return
 		}
 		c := d.newColumn(l, string(name))

@@ -34,16 +34,17 @@ func newPlaceholder(setting string) placeholder {
 	for i := range len(text) {
 		numbers[i] = strconv.Itoa(int(int8(text[i]))) // Java's bytes have a sign
 	}
-	binary := base64.StdEncoding.EncodeToString([]byte(text))
+	binary, uuid := base64.StdEncoding.EncodeToString([]byte(text)), nameUUID(text)
+	text = string([]rune(text)) // as Java reads bytes that are not UTF-8
 	hstore := "{" + quote(text) + ":" + quote(text) + "}"
 	return placeholder{
-		length: len(text),
+		length: len(numbers),
 		texts:  []string{text, binary, hstore},
 		documents: []string{
 			hstore,
 			"[" + quote(text) + "]",
 			"[" + quote(binary) + "]",
-			"[" + quote(nameUUID(text)) + "]",
+			"[" + quote(uuid) + "]",
 			"[" + strings.Join(numbers, ",") + "]",
 		},
 	}

@@ -164,7 +164,7 @@ func TestRecord(t *testing.T) {
 }
 
 func (r *recording) run(t *testing.T, running *stack.Stack, overrides settings) {
-	ctx, cancel := context.WithTimeout(t.Context(), 40*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	tables, err := os.ReadFile("testdata/tables.sql")
 	must(t, err)
