@@ -54,7 +54,7 @@ func (k *key) takeEvent(s Statement) bool {
 		head.Steady = false
 		k.applyNewest([]Statement{s}, s.KnownAt)
 	} else {
-		said, loose := k.scope.past.sayings(k.stored)
+		said, loose := k.scope.past.sayings(&k.buffers, k.stored)
 		k.become(0, k.rule.fold(k.buffers.timeline[:0], k.restate(k.scope.past, said, loose)), s.KnownAt)
 	}
 	k.store(s, firstOpened)
@@ -89,7 +89,8 @@ func (k *key) replays(s *Statement) bool {
 		}
 	}
 	same := slices.ContainsFunc(k.events[identity(s)], func(stored Statement) bool {
-		return stored.Kind == s.Kind && stored.Valid == s.Valid && stored.Row.Equal(s.Row.FillFrom(stored.Row))
+		return stored.Kind == s.Kind && stored.Valid == s.Valid && (!s.FixedDay || stored.Day == s.Day) &&
+			stored.Row.Equal(s.Row.FillFrom(stored.Row))
 	})
 	return same && !k.undoneByTombstone(s)
 }
@@ -141,8 +142,8 @@ func (k *key) previousValues(s *Statement, newest bool) (record.Row, bool) {
 	if !k.hasHistory {
 		return "", false
 	}
-	said, loose := k.scope.past.sayings(k.stored)
-	all, _ := k.scope.past.expand(nil, said, loose)
+	said, loose := k.scope.past.sayings(&k.buffers, k.stored)
+	all, _ := k.scope.past.expand(&k.buffers, said, loose)
 	for _, earlier := range slices.Backward(all) {
 		if earlier.Kind == Values && k.rule.Compare(earlier, *s) < 0 {
 			return earlier.Row, true

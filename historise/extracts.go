@@ -167,8 +167,10 @@ func (e *Extract) appendSaid(dst []Statement, said saying) []Statement {
 }
 
 // sayings returns what each extract, by arrival, said about a key, and the
-// key's statements that belong to no extract. stored is in order.
-func (x *Extracts) sayings(stored []Statement) (said []saying, loose []Statement) {
+// key's statements that belong to no extract. stored is in order. The results
+// lie in b.
+func (x *Extracts) sayings(b *buffers, stored []Statement) (said []saying, loose []Statement) {
+	said, loose = b.everSaid[:0], b.everLoose[:0]
 	byLoad := map[int64][]Statement{}
 	for _, s := range stored {
 		if x.claims(&s) {
@@ -177,15 +179,17 @@ func (x *Extracts) sayings(stored []Statement) (said []saying, loose []Statement
 			loose = append(loose, s)
 		}
 	}
-	said = make([]saying, len(x.arrived))
 	for i := range x.arrived {
 		e := &x.arrived[i]
+		var next saying
 		if own := e.own(byLoad[e.Load]); len(own) > 0 {
-			said[i] = e.says(own)
+			next = e.says(own)
 		} else if x.parent[i] >= 0 {
-			said[i] = said[x.parent[i]]
+			next = said[x.parent[i]]
 		}
+		said = append(said, next)
 	}
+	b.everSaid, b.everLoose = said, loose
 	return said, loose
 }
 
@@ -203,11 +207,11 @@ func (x *Extracts) claims(s *Statement) bool {
 	return at < len(x.arrived) && x.arrived[at].has(s)
 }
 
-// expand appends a key's statements to all, in order and with the implied ones.
+// expand returns a key's statements, in b, in order and with the implied ones.
 // It leaves out an extract that repeats the one directly before it, which
 // changes nothing. It also sums up the extracts for the key's head.
-func (x *Extracts) expand(all []Statement, said []saying, loose []Statement) ([]Statement, Summary) {
-	fixed := slices.Clip(loose)
+func (x *Extracts) expand(b *buffers, said []saying, loose []Statement) ([]Statement, Summary) {
+	all, fixed := b.all[:0], append(b.fixed[:0], loose...)
 	for _, i := range x.ordered {
 		if said[i].rowDated {
 			fixed = x.arrived[i].appendSaid(fixed, said[i])
@@ -216,6 +220,7 @@ func (x *Extracts) expand(all []Statement, said []saying, loose []Statement) ([]
 	if len(fixed) > len(loose) {
 		slices.SortStableFunc(fixed, x.rule.Compare)
 	}
+	b.fixed = fixed
 
 	var summary Summary
 	var last record.Digest // what the end of all repeats, if repeatable
@@ -239,6 +244,7 @@ func (x *Extracts) expand(all []Statement, said []saying, loose []Statement) ([]
 		}
 	}
 	all = append(all, fixed...)
+	b.all = all
 	summary.Steady = repeatable && len(fixed) == 0
 	if n := len(x.ordered); n > 0 && said[x.ordered[n-1]].rowDated {
 		summary.Steady = lastOnTheirDays(summary.Since.Load, all)

@@ -33,15 +33,15 @@ type openRow struct {
 
 // buffers spare the common statement its allocations.
 type buffers struct {
-	timeline     timeline
-	said         []saying
-	all, toStore []Statement
-	tail         []Version
+	timeline                       timeline
+	said, everSaid                 []saying
+	everLoose, fixed, all, toStore []Statement
+	tail                           []Version
 }
 
 func (k *key) recover(history History, extracts *Extracts) {
 	k.hasHistory = true
-	k.stored = k.rule.Statements(history, k.pass.past.Deliveries)
+	k.stored = k.rule.statementsIn(k.stored, history, k.pass.past.Deliveries)
 	for _, v := range history.Versions {
 		k.Head.KnownAt = max(k.Head.KnownAt, v.KnownFrom)
 		if v.KnownTo == record.OpenInstant {
@@ -51,14 +51,13 @@ func (k *key) recover(history History, extracts *Extracts) {
 		}
 	}
 	slices.SortFunc(k.open, func(a, b openRow) int { return cmp.Compare(a.From, b.From) })
-	said, loose := extracts.sayings(k.stored)
+	said, loose := extracts.sayings(&k.buffers, k.stored)
 	k.restate(extracts, said, loose)
 }
 
 // restate returns all of the key's statements and makes the head follow them.
 func (k *key) restate(extracts *Extracts, said []saying, loose []Statement) []Statement {
-	all, summary := extracts.expand(k.buffers.all[:0], said, loose)
-	k.buffers.all = all
+	all, summary := extracts.expand(&k.buffers, said, loose)
 	knownAt := k.Head.KnownAt
 	k.Head = NewHead()
 	k.Head.Summary, k.Head.KnownAt = summary, knownAt

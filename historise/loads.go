@@ -14,20 +14,17 @@ func (k *key) takeLoad(statements []Statement) bool {
 		said = append(said, arriving.arrived[i].says(statements))
 	}
 	k.buffers.said = said
-	loose := statements
-	if len(arriving.arrived) > 0 {
-		loose = nil
-		for i := range statements {
-			if !arriving.claims(&statements[i]) {
-				loose = append(loose, statements[i])
-			}
+	toStore := k.buffers.toStore[:0]
+	for i := range statements {
+		if !arriving.claims(&statements[i]) {
+			toStore = append(toStore, statements[i])
 		}
 	}
+	loose := toStore
 
-	toStore := append(k.buffers.toStore[:0], loose...)
 	at := k.pass.arrival.KnownAt
 	if k.hasHistory {
-		everSaid, everLoose := k.scope.past.sayings(k.stored)
+		everSaid, everLoose := k.scope.past.sayings(&k.buffers, k.stored)
 		for i := range said {
 			var implied record.Digest
 			if parent := k.scope.all.parent[len(everSaid)]; parent >= 0 {
@@ -37,11 +34,11 @@ func (k *key) takeLoad(statements []Statement) bool {
 			everSaid = append(everSaid, said[i])
 		}
 		everLoose = append(everLoose, loose...)
+		k.buffers.everSaid, k.buffers.everLoose = everSaid, everLoose
 		slices.SortStableFunc(everLoose, k.rule.Compare)
 		k.become(0, k.rule.fold(k.buffers.timeline[:0], k.restate(k.scope.all, everSaid, everLoose)), at)
 	} else {
-		all, summary := arriving.expand(k.buffers.all[:0], said, loose)
-		k.buffers.all = all
+		all, summary := arriving.expand(&k.buffers, said, loose)
 		if !k.fitsHead(all) || len(said) > 0 && !k.scope.past.precede(arriving.arrived[0].Order) {
 			return false
 		}

@@ -18,7 +18,8 @@ type Arrival struct {
 
 // Past is what is known of a domain's finished loads.
 type Past struct {
-	Extracts   *Extracts
+	Extracts *Extracts
+	// Deliveries has each load's delivery day. Pass.Recover also needs the arrival's.
 	Deliveries map[int64]record.Day
 }
 
@@ -115,7 +116,7 @@ func (p *Pass) start(unit Unit) *key {
 	p.key = key{
 		pass: p, rule: p.rule, scope: p.scope(unit),
 		Change: Change{Closed: old.Closed[:0], Opened: old.Opened[:0], Logged: old.Logged[:0]},
-		open:   old.open[:0], buffers: old.buffers,
+		open:   old.open[:0], stored: old.stored[:0], buffers: old.buffers,
 	}
 	return &p.key
 }

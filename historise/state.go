@@ -91,7 +91,7 @@ func (h *Head) follow(statements []Statement) {
 			h.Deletion = max(h.Deletion, PlainDeletion)
 		case s.deletes():
 			h.Deletion = PeriodDeletion
-		case h.Deletion == PlainDeletion:
+		case s.Kind == Values && h.Deletion == PlainDeletion:
 			h.Deletion = NoDeletion
 		}
 		if s.Event {
@@ -120,7 +120,12 @@ type History struct {
 // Statements returns the statements that history stores, in order. deliveries
 // gives the delivery day of each load.
 func (r Rule) Statements(history History, deliveries map[int64]record.Day) []Statement {
-	statements := make([]Statement, 0, len(history.Versions)+len(history.Logged))
+	return r.statementsIn(nil, history, deliveries)
+}
+
+// statementsIn is Statements in a buffer that it overwrites.
+func (r Rule) statementsIn(buffer []Statement, history History, deliveries map[int64]record.Day) []Statement {
+	statements := slices.Grow(buffer[:0], len(history.Versions)+len(history.Logged))
 	for i := range history.Versions {
 		v := &history.Versions[i]
 		if !v.Stated {

@@ -83,6 +83,9 @@ func (s *Statement) reach() record.Day {
 		return s.Valid.To + 1
 	case s.Valid.HasFrom:
 		return s.Valid.From
+	case s.Valid.HasTo:
+		// An event's day can be raised beyond the end that it names.
+		return min(s.Day, s.Valid.To)
 	default:
 		return s.Day
 	}
