@@ -51,22 +51,27 @@ func TestUnchangedFullLoadStoresNothing(t *testing.T) {
 		w := newWorker(t, scenario.Table).run(scenario.Deliveries, 0)
 		then(w, &scenario, model.Delivery{Load: file.Again(day)})
 
-		// Rows that name their own days go beneath those days' events again and again.
-		followed := map[string]bool{}
-		for _, d := range scenario.Deliveries {
-			if d.Event != nil && file.RowDated && slices.ContainsFunc(file.Lines, func(l model.Line) bool { return l.Key == d.Event.Key }) {
-				followed[d.Event.Key] = true
-			}
-		}
+		exempt := len(slices.DeleteFunc(scenario.Keys(), func(key string) bool { return !neverSteady(scenario, &file, key) }))
 		w.losesHeads = coin(t, "loses heads")
 		for range 2 {
 			day++
 			cost := then(w, &scenario, model.Delivery{Load: file.Again(day)})
-			if cost.written > 0 || cost.applied+cost.revised > len(followed) || cost.repeated < len(w.histories)-len(followed) {
+			if cost.written > 0 || cost.applied+cost.revised > exempt || cost.repeated < len(w.histories)-exempt {
 				t.Fatalf("%sthe last load cost %+v", describe(scenario), cost)
 			}
 		}
 	})
+}
+
+// neverSteady names the keys that a repeated file may have to apply, though it stores nothing.
+func neverSteady(scenario model.Scenario, file *model.Load, key string) bool {
+	own := slices.DeleteFunc(slices.Clone(file.Lines), func(line model.Line) bool { return line.Key != key })
+	if !file.RowDated {
+		deletes := slices.ContainsFunc(own, func(line model.Line) bool { return line.Delete })
+		return scenario.Table.OnDelete == model.Retract && len(own) > 1 && deletes
+	}
+	// Rows that name their own days go beneath those days' events each time.
+	return len(own) > 0 && slices.ContainsFunc(scenario.Deliveries, func(d model.Delivery) bool { return d.Event != nil && d.Event.Key == key })
 }
 
 func TestNewestStatementsNeedNoHistory(t *testing.T) {

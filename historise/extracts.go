@@ -239,7 +239,7 @@ func (x *Extracts) expand(b *buffers, said []saying, loose []Statement) ([]State
 		if !repeatable || last != said[i].digest {
 			before := len(all)
 			all = e.appendSaid(all, said[i])
-			last, repeatable = said[i].digest, x.rule.Table == Periods && len(all) > before
+			last, repeatable = said[i].digest, x.rule.repeatable(all[before:])
 			summary.Since = e.Order
 		}
 	}
@@ -250,6 +250,15 @@ func (x *Extracts) expand(b *buffers, said []saying, loose []Statement) ([]State
 		summary.Steady = lastOnTheirDays(summary.Since.Load, all)
 	}
 	return all, summary
+}
+
+// repeatable reports whether making an extract's statements twice in a row is
+// the same as making them once, whatever follows.
+func (r Rule) repeatable(statements []Statement) bool {
+	// Values that a delete retracts would stay if the second delete became void.
+	retracts := r.OnDelete == Retract && len(statements) > 1 &&
+		slices.ContainsFunc(statements, func(s Statement) bool { return s.deletes() })
+	return r.Table == Periods && len(statements) > 0 && !retracts
 }
 
 // lastOnTheirDays reports whether nothing follows a load's statements on their days.
