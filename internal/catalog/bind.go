@@ -1,0 +1,255 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"redstream/internal/config"
+	"redstream/record"
+	"redstream/sources"
+)
+
+// ShapeError means that input with these fields cannot go into the table.
+type ShapeError struct{ Problem string }
+
+func (e *ShapeError) Error() string { return e.Problem }
+
+func shapeErrorf(format string, args ...any) error {
+	return &ShapeError{Problem: fmt.Sprintf(format, args...)}
+}
+
+// Field is a field of a source and the column that stores it.
+type Field struct {
+	// Index is the field's place in its shape.
+	Index int
+	// Label is the source's name for it.
+	Label   string
+	Column  Column
+	renamed bool
+}
+
+// Binding says where the fields of one shape go.
+type Binding struct {
+	Table    *Table
+	DomainID int32
+	Source   *config.Source
+	// Stored is by column id, and Key in the order of the table's key.
+	Stored, Key []Field
+	// Identity has the indexes of the source's primary key, if it is configured.
+	Identity []int
+	// The indexes of the fields that steer, or -1.
+	BDate, DeleteWhen, ValidFrom, ValidTo int
+	// Ignored has the columns that the ignored fields would have, present or not.
+	Ignored []string
+}
+
+// Bind finds the columns for a shape's fields. New columns get their ids, but
+// psa gets them only with Adopt, so that a held load leaves no trace in it.
+func (c *Catalog) Bind(ctx context.Context, source *config.Source, table string, shape *sources.Shape) (*Binding, error) {
+	labels, err := fieldLabels(shape)
+	if err != nil {
+		return nil, err
+	}
+	settings := c.Settings(table)
+	names := newNaming(settings, source, labels)
+	b := &Binding{Source: source}
+	steers, err := b.findSteering(names)
+	if err != nil {
+		return nil, err
+	}
+	skip := make([]bool, len(labels))
+	for _, name := range source.Ignore {
+		b.Ignored = append(b.Ignored, columnName(settings, config.SnakeCase(name)))
+		if at := names.find(name); at >= 0 {
+			skip[at] = true
+		}
+	}
+	err = change(ctx, c.pool, table, func(tx pgx.Tx, t *Table) error {
+		before, err := mappedBefore(ctx, tx, t, source)
+		if err != nil {
+			return err
+		}
+		if err := names.assign(before, skip); err != nil {
+			return err
+		}
+		if t == nil {
+			if t, err = registerFromShape(ctx, tx, names, shape); err != nil {
+				return err
+			}
+		}
+		for _, at := range steers {
+			_, declared := declaredType(settings, names.columns[at])
+			skip[at] = skip[at] || !declared && !slices.Contains(t.keyNames, names.columns[at])
+		}
+		b.Table = t
+		if err := b.reserve(ctx, tx, names, shape, skip); err != nil {
+			return err
+		}
+		return tx.QueryRow(ctx, `WITH found AS (SELECT domain_id FROM red.domains WHERE table_id = $1 AND name = $2),
+			made AS (INSERT INTO red.domains (table_id, name) SELECT $1, $2 WHERE NOT EXISTS (TABLE found) RETURNING domain_id)
+			TABLE found UNION ALL TABLE made`, t.ID, source.Domain).Scan(&b.DomainID)
+	})
+	return b, err
+}
+
+// findSteering returns the fields that are stored only if they are declared.
+func (b *Binding) findSteering(names *naming) (steers []int, err error) {
+	find := func(setting, name string) int {
+		at := names.find(name)
+		if at < 0 && name != "" && err == nil {
+			err = shapeErrorf("`%s` names the column %q, but the input has only %s; correct the setting or the input", setting, name, list(names.labels))
+		}
+		return at
+	}
+	var deleteWhen string
+	if b.Source.DeleteWhen != nil {
+		deleteWhen = b.Source.DeleteWhen.Column
+	}
+	b.BDate, b.DeleteWhen = find("bdate.column", b.Source.BDate.Column), find("delete_when", deleteWhen)
+	b.ValidFrom, b.ValidTo = find("valid_from", b.Source.ValidFrom), find("valid_to", b.Source.ValidTo)
+	for _, name := range b.Source.Identity {
+		b.Identity = append(b.Identity, find("identity", name))
+	}
+	return slices.DeleteFunc([]int{b.BDate, b.DeleteWhen, b.ValidFrom, b.ValidTo}, func(at int) bool { return at < 0 }), err
+}
+
+func list(names []string) string {
+	const most = 20
+	if len(names) > most {
+		return fmt.Sprintf("%q and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return fmt.Sprintf("%q", strings.Join(names, ", "))
+}
+
+func mappedBefore(ctx context.Context, tx pgx.Tx, t *Table, source *config.Source) (before map[string]string, err error) {
+	if t != nil {
+		err = tx.QueryRow(ctx, `SELECT jsonb_object_agg(field, column_name) FROM red.source_fields
+			WHERE table_id = $1 AND source = $2 AND NOT renamed`, t.ID, source.Name).Scan(&before)
+	}
+	return before, err
+}
+
+func registerFromShape(ctx context.Context, tx pgx.Tx, names *naming, shape *sources.Shape) (*Table, error) {
+	key := keyNames(names.settings)
+	if key == nil {
+		for _, field := range shape.Key {
+			if at := names.findField(field); at >= 0 && names.columns[at] != "" {
+				key = append(key, names.columns[at])
+			}
+		}
+		if len(key) == 0 || len(key) < len(shape.Key) {
+			return nil, shapeErrorf("the events do not tell the key of %[1]s; set `tables: {%[1]s: {key: [...]}}`, or give the source table a primary key", names.settings.Name)
+		}
+	}
+	return register(ctx, tx, names.settings, key)
+}
+
+func (b *Binding) reserve(ctx context.Context, tx pgx.Tx, names *naming, shape *sources.Shape, skip []bool) error {
+	t, count := b.Table, len(b.Table.Columns)
+	for i, field := range shape.Fields {
+		if skip[i] {
+			continue
+		}
+		name := names.columns[i]
+		columnType, declared := declaredType(names.settings, name)
+		if !declared {
+			columnType = field.Type
+		}
+		if column, _ := t.column(name); column.revision == 0 {
+			if columnType.Base == record.Unknown {
+				continue // only nulls so far, and a missing column is null too
+			}
+			if count++; count > MaxColumns {
+				return shapeErrorf("table %s would have more than %d columns; `ignore:` some, or split the table", t.Name, MaxColumns)
+			}
+		}
+		column, err := t.reserve(ctx, tx, name, columnType)
+		if err != nil {
+			return err
+		}
+		b.Stored = append(b.Stored, Field{Index: i, Label: names.labels[i], Column: column, renamed: names.renamed[i]})
+	}
+	slices.SortFunc(b.Stored, func(x, y Field) int { return int(x.Column.ID) - int(y.Column.ID) })
+	for _, name := range t.keyNames {
+		at := slices.IndexFunc(b.Stored, func(f Field) bool { return f.Column.Name == name })
+		if at < 0 {
+			return shapeErrorf("the key column %[1]s is missing: the input has %[2]s; if it has another name there, add `rename: {THAT_NAME: %[1]s}`", name, list(names.labels))
+		}
+		if keyType := b.Stored[at].Column.Type; !keyType.CanBeKey() {
+			return shapeErrorf("the key column %s has the type %s, which cannot be a key; declare it as text in `columns:`", name, keyType)
+		}
+		b.Key = append(b.Key, b.Stored[at])
+	}
+	return nil
+}
+
+// Adopt gives psa the binding's new columns, and records where each field went.
+func (c *Catalog) Adopt(ctx context.Context, b *Binding) error {
+	var columns []Column
+	var labels, names []string
+	var renamed []bool
+	for _, f := range b.Stored {
+		columns, labels = append(columns, f.Column), append(labels, f.Label)
+		names, renamed = append(names, f.Column.Name), append(renamed, f.renamed)
+	}
+	return change(ctx, c.pool, b.Table.Name, func(tx pgx.Tx, t *Table) error {
+		if t == nil || t.ID != b.Table.ID {
+			return fmt.Errorf("table %s: %w", b.Table.Name, errRetyped)
+		}
+		for _, declared := range typedColumns(c.Settings(t.Name)) {
+			column, err := t.reserve(ctx, tx, declared.Name, declared.Type)
+			if err != nil {
+				return err
+			}
+			columns = append(columns, column)
+		}
+		if err := t.add(ctx, tx, columns); err != nil {
+			return err
+		}
+		b.Table = t
+		_, err := tx.Exec(ctx, `INSERT INTO red.source_fields
+			SELECT $1::integer, $2::text, * FROM unnest($3::text[], $4::text[], $5::boolean[])
+			EXCEPT SELECT * FROM red.source_fields WHERE table_id = $1 AND source = $2
+			ON CONFLICT (table_id, source, field) DO UPDATE SET column_name = excluded.column_name, renamed = excluded.renamed`,
+			t.ID, b.Source.Name, labels, names, renamed)
+		return err
+	})
+}
+
+// fieldNaming names a single field, for questions that come before its shape is known.
+func (c *Catalog) fieldNaming(source *config.Source, table, field string) (*naming, string) {
+	names := newNaming(c.Settings(table), source, []string{field})
+	if !names.renamed[0] {
+		names.columns[0] = names.natural(0)
+	}
+	return names, names.columns[0]
+}
+
+// KnownType returns the type that a source's field must have, if the table or its configuration tells.
+func (c *Catalog) KnownType(source *config.Source, table, field string) (record.Type, bool) {
+	names, column := c.fieldNaming(source, table, field)
+	if slices.ContainsFunc(source.Ignore, func(name string) bool { return names.find(name) == 0 }) {
+		return record.Type{}, false
+	}
+	if known, ok := declaredType(names.settings, column); ok {
+		return known, true
+	}
+	if names.find(source.BDate.Column) == 0 || names.find(source.ValidFrom) == 0 || names.find(source.ValidTo) == 0 {
+		return record.Type{Base: record.Date}, true
+	}
+	known, ok := c.types[table][column]
+	return known, ok
+}
+
+// InPrimaryKey reports whether the configuration says that a field is part of the source's primary key.
+func (c *Catalog) InPrimaryKey(source *config.Source, table, field string) bool {
+	names, column := c.fieldNaming(source, table, field)
+	if len(source.Identity) > 0 {
+		return slices.ContainsFunc(source.Identity, func(name string) bool { return names.find(name) == 0 })
+	}
+	return slices.Contains(keyNames(names.settings), column)
+}

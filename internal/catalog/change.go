@@ -1,0 +1,122 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"redstream/internal/config"
+	"redstream/internal/pg"
+	"redstream/record"
+)
+
+// MaxColumns leaves room below PostgreSQL's 1,600 for redstream's own.
+const MaxColumns = 1500
+
+// change runs edit in a transaction that has the table to itself. The table is nil if it is unknown.
+func change(ctx context.Context, pool *pgxpool.Pool, name string, edit func(pgx.Tx, *Table) error) error {
+	return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
+		if err := pg.LockTx(ctx, tx, pg.SchemaLock.Named(name)); err != nil {
+			return err
+		}
+		t, err := readRegistered(ctx, tx, name)
+		if err != nil {
+			return err
+		}
+		return edit(tx, t)
+	})
+}
+
+func register(ctx context.Context, tx pgx.Tx, settings *config.Table, key []string) (*Table, error) {
+	t := &Table{Name: settings.Name, Rule: RuleOf(settings), keyNames: key}
+	err := tx.QueryRow(ctx, `INSERT INTO red.tables (name, type, uniqueness, on_delete, key) VALUES ($1, $2, $3, $4, $5) RETURNING table_id`,
+		settings.Name, settings.Type, settings.Unique, settings.OnDelete, key).Scan(&t.ID)
+	return t, err
+}
+
+// reserve returns the column of that name, giving it an id if it has none. A
+// column that psa has keeps its type.
+func (t *Table) reserve(ctx context.Context, tx pgx.Tx, name string, columnType record.Type) (Column, error) {
+	c, found := t.column(name)
+	if found && (c.revision > 0 || c.Type == columnType) {
+		return c, nil
+	}
+	// A new type takes a new id, so that rows encoded for the old one cannot be published.
+	var id int
+	err := tx.QueryRow(ctx, `WITH next AS (UPDATE red.tables SET last_column_id = last_column_id + 1 WHERE table_id = $1 RETURNING last_column_id)
+		INSERT INTO red.columns (table_id, column_id, name, type) SELECT $1, last_column_id, $2, $3 FROM next
+		ON CONFLICT (table_id, name) DO UPDATE SET column_id = excluded.column_id, type = excluded.type RETURNING column_id`,
+		t.ID, name, columnType.String()).Scan(&id)
+	if err != nil {
+		return Column{}, err
+	}
+	if id > math.MaxUint16 {
+		return Column{}, shapeErrorf("table %s has been offered over %d columns; check that the input has a header, and use a new table", t.Name, math.MaxUint16)
+	}
+	c = Column{ID: record.ColumnID(id), Name: name, Type: columnType}
+	t.registered = append(slices.DeleteFunc(t.registered, func(old Column) bool { return old.Name == name }), c)
+	t.index()
+	return c, nil
+}
+
+var errRetyped = errors.New("another process changed the table at the same time; try again")
+
+// add gives psa those of columns that it lacks, and the table itself if need be.
+func (t *Table) add(ctx context.Context, tx pgx.Tx, columns []Column) error {
+	var sql string
+	exists := t.Revision > 0
+	if exists {
+		// Readers lock a view and then its table. Taking the locks in their order avoids a deadlock.
+		sql = t.viewsSQL()
+	}
+	var added []int32
+	for _, c := range columns {
+		at := slices.IndexFunc(t.registered, func(known Column) bool { return known.ID == c.ID })
+		if at < 0 {
+			return fmt.Errorf("table %s: %w", t.Name, errRetyped)
+		}
+		if t.registered[at].revision == 0 {
+			t.registered[at].revision, added = t.Revision+1, append(added, int32(c.ID))
+			sql += fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s;\n", t.SQLName(), t.definition(c))
+		}
+	}
+	if len(added) == 0 {
+		return nil
+	}
+	t.Revision++
+	t.index()
+	if !exists {
+		sql = t.createSQL()
+	}
+	if _, err := tx.Exec(ctx, sql+t.viewsSQL()); err != nil {
+		return fmt.Errorf("changing table %s: %w", t.Name, err)
+	}
+	_, err := tx.Exec(ctx, `WITH t AS (UPDATE red.tables SET revision = $2 WHERE table_id = $1)
+		UPDATE red.columns SET revision = $2 WHERE table_id = $1 AND column_id = ANY ($3)`, t.ID, t.Revision, added)
+	return err
+}
+
+// dropIfUnused removes a table into which nothing has been loaded, and reports whether it did.
+func (t *Table) dropIfUnused(ctx context.Context, tx pgx.Tx) (bool, error) {
+	var used bool
+	err := tx.QueryRow(ctx, `SELECT coalesce(bool_or(last_known_at IS NOT NULL), false)
+		FROM (SELECT last_known_at FROM red.domains WHERE table_id = $1 FOR UPDATE) d`, t.ID).Scan(&used)
+	if err == nil && !used && t.Revision > 0 {
+		err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM `+t.SQLName()+`)`).Scan(&used)
+	}
+	if err != nil || used {
+		return false, err
+	}
+	if t.Revision > 0 {
+		if _, err := tx.Exec(ctx, t.dropSQL()); err != nil {
+			return false, fmt.Errorf("replacing the empty table %s: %w", t.Name, err)
+		}
+	}
+	_, err = tx.Exec(ctx, `DELETE FROM red.tables WHERE table_id = $1`, t.ID)
+	return true, err
+}

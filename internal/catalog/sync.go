@@ -1,0 +1,202 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"redstream/internal/config"
+	"redstream/record"
+)
+
+// Catalog is the tables of one configuration.
+type Catalog struct {
+	pool   *pgxpool.Pool
+	config *config.Config
+	// types has the column types that psa had at the start, by table and column.
+	types map[string]map[string]record.Type
+}
+
+// ConflictError means that the configuration does not fit the stored history.
+type ConflictError struct{ Table, Problem string }
+
+func (e *ConflictError) Error() string { return "table " + e.Table + ": " + e.Problem }
+
+// Open creates the configured tables and columns that PostgreSQL lacks. It
+// writes nothing if there are none, so a read-only user can call it.
+func Open(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config) (*Catalog, error) {
+	c := &Catalog{pool: pool, config: cfg, types: map[string]map[string]record.Type{}}
+	if err := c.syncTimezone(ctx); err != nil {
+		return nil, err
+	}
+	tables, err := readTables(ctx, pool, "true")
+	if err != nil {
+		return nil, err
+	}
+	stored := map[string]*Table{}
+	for _, t := range tables {
+		stored[t.Name] = t
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Tables)) {
+		settings := cfg.Tables[name]
+		if t := stored[name]; t == nil && c.declared(settings, nil) == nil || t != nil && c.upToDate(t, settings) {
+			continue
+		}
+		err := change(ctx, pool, name, func(tx pgx.Tx, t *Table) (err error) {
+			stored[name], err = c.sync(ctx, tx, t, settings)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	for name, t := range stored {
+		if t != nil {
+			c.types[name] = map[string]record.Type{}
+			for _, column := range t.Columns {
+				c.types[name][column.Name] = column.Type
+			}
+		}
+	}
+	return c, nil
+}
+
+func (c *Catalog) syncTimezone(ctx context.Context) error {
+	var stored string
+	zone := c.config.Timezone.String()
+	err := c.pool.QueryRow(ctx, `SELECT timezone FROM red.settings`).Scan(&stored)
+	if err == nil && stored != zone {
+		_, err = c.pool.Exec(ctx, `UPDATE red.settings SET timezone = $1 WHERE now() AT TIME ZONE $1 IS NOT NULL`, zone)
+	}
+	return err
+}
+
+// Settings returns a table's configuration, which has defaults if the file does not list it.
+func (c *Catalog) Settings(table string) *config.Table {
+	if settings := c.config.Tables[table]; settings != nil {
+		return settings
+	}
+	return config.DefaultTable(table)
+}
+
+// declaredType returns the type that the configuration gives a column.
+func declaredType(settings *config.Table, column string) (record.Type, bool) {
+	for _, c := range settings.Columns {
+		if columnName(settings, c.Name) == column {
+			return c.Type, true
+		}
+	}
+	return record.Type{}, false
+}
+
+func keyNames(settings *config.Table) []string {
+	var names []string
+	for _, name := range settings.Key {
+		names = append(names, columnName(settings, name))
+	}
+	return names
+}
+
+// declared returns the columns that the configuration calls for, or nil if the
+// table must wait for events to tell its key's types. t may be nil.
+func (c *Catalog) declared(settings *config.Table, t *Table) []Column {
+	exists := t != nil && t.Revision > 0
+	var columns []Column
+	if !exists {
+		for _, name := range keyNames(settings) {
+			keyType, known := declaredType(settings, name)
+			if !known && !c.fedByFilesOnly(settings.Name) {
+				return nil
+			}
+			if !known {
+				keyType = record.Type{Base: record.PlainText}
+			}
+			columns = append(columns, Column{Name: name, Type: keyType})
+		}
+		if columns == nil {
+			return nil
+		}
+	}
+	return append(columns, typedColumns(settings)...)
+}
+
+// typedColumns returns the columns that the configuration gives a type.
+func typedColumns(settings *config.Table) []Column {
+	var columns []Column
+	for _, column := range settings.Columns {
+		columns = append(columns, Column{Name: columnName(settings, column.Name), Type: column.Type})
+	}
+	return columns
+}
+
+func (c *Catalog) fedByFilesOnly(table string) bool {
+	for _, source := range c.config.Sources {
+		if source.Debezium != nil && (source.Table == table || source.Debezium.Pattern()) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *Catalog) upToDate(t *Table, settings *config.Table) bool {
+	return conflict(t, settings) == "" && !slices.ContainsFunc(c.declared(settings, t), func(wanted Column) bool {
+		column, _ := t.column(wanted.Name)
+		return column.revision == 0
+	})
+}
+
+// conflict says why settings cannot apply to what t has stored.
+func conflict(t *Table, settings *config.Table) string {
+	const orNewTable = ", or load into a table with a new name"
+	switch rule := RuleOf(settings); {
+	case rule.Table != t.Rule.Table:
+		return "its history was stored with another `type` or `unique`; restore the setting" + orNewTable
+	case rule.OnDelete != t.Rule.OnDelete:
+		return fmt.Sprintf("its history was stored with `on_delete: %s`; restore that"+orNewTable, t.Rule.OnDelete)
+	case len(settings.Key) > 0 && !slices.Equal(keyNames(settings), t.keyNames):
+		return fmt.Sprintf("its history was stored with `key: [%s]`; restore that"+orNewTable, strings.Join(t.keyNames, ", "))
+	}
+	for _, column := range t.Columns {
+		if declared, ok := declaredType(settings, column.Name); ok && declared != column.Type {
+			return fmt.Sprintf("column %[1]s is stored as %[2]s, not %[3]s; declare it as %[2]s, or `rename:` it to a new column"+orNewTable,
+				column.Name, column.Type, declared)
+		}
+	}
+	return ""
+}
+
+func (c *Catalog) sync(ctx context.Context, tx pgx.Tx, t *Table, settings *config.Table) (*Table, error) {
+	if t != nil {
+		if problem := conflict(t, settings); problem != "" {
+			dropped, err := t.dropIfUnused(ctx, tx)
+			if err != nil {
+				return nil, err
+			}
+			if !dropped {
+				return nil, &ConflictError{Table: t.Name, Problem: problem}
+			}
+			t = nil
+		}
+	}
+	columns := c.declared(settings, t)
+	if columns == nil {
+		return t, nil
+	}
+	var err error
+	if t == nil {
+		if t, err = register(ctx, tx, settings, keyNames(settings)); err != nil {
+			return nil, err
+		}
+	}
+	for i, column := range columns {
+		if columns[i], err = t.reserve(ctx, tx, column.Name, column.Type); err != nil {
+			return nil, err
+		}
+	}
+	return t, t.add(ctx, tx, columns)
+}

@@ -1,0 +1,141 @@
+// Package catalog keeps the tables in psa, their views and the mapping of
+// sources' fields to their columns.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"redstream/historise"
+	"redstream/internal/config"
+	"redstream/internal/pg"
+	"redstream/record"
+)
+
+// Column is a business column.
+type Column struct {
+	ID   record.ColumnID
+	Name string
+	Type record.Type
+	// revision is the table's revision that added it; zero if psa lacks it.
+	revision int32
+}
+
+// Table is a historised table as PostgreSQL has it.
+type Table struct {
+	ID   int32
+	Name string
+	Rule historise.Rule
+	// Revision changes with the columns. It is zero until psa has the table.
+	Revision int32
+	Key      []Column
+	// Columns are those that psa has, the key's too, by ID.
+	Columns []Column
+
+	keyNames []string
+	// registered also has the columns that only held loads have brought.
+	registered []Column
+}
+
+// SQLName returns the quoted name of the table in psa.
+func (t *Table) SQLName() string { return pg.Name("psa", t.Name) }
+
+// DayColumns returns the columns of a row's first and last business day.
+func (t *Table) DayColumns() (from, to string) {
+	if t.Rule.Table == historise.Periods {
+		return "bdate_from", "bdate_to"
+	}
+	return "bdate", "bdate"
+}
+
+func (t *Table) column(name string) (Column, bool) {
+	at := slices.IndexFunc(t.registered, func(c Column) bool { return c.Name == name })
+	if at < 0 {
+		return Column{}, false
+	}
+	return t.registered[at], true
+}
+
+// RuleOf returns the rule that a table's settings ask for.
+func RuleOf(table *config.Table) historise.Rule {
+	rule := historise.Rule{OnDelete: historise.OnDelete(table.OnDelete)}
+	switch table.Unique {
+	case "per_day":
+		rule.Table = historise.PerDay
+	case "overall":
+		rule.Table = historise.Overall
+	}
+	return rule
+}
+
+// ErrNoTable means that psa has no such table.
+var ErrNoTable = errors.New("no such table")
+
+// Read returns a table that psa has.
+func Read(ctx context.Context, db pg.Querier, name string) (*Table, error) {
+	t, err := readRegistered(ctx, db, name)
+	if err == nil && (t == nil || t.Revision == 0) {
+		return nil, fmt.Errorf("%w: %s", ErrNoTable, name)
+	}
+	return t, err
+}
+
+// ReadAll returns every table that psa has, by name.
+func ReadAll(ctx context.Context, db pg.Querier) ([]*Table, error) {
+	return readTables(ctx, db, `t.revision > 0`)
+}
+
+// readRegistered returns nil for an unknown table.
+func readRegistered(ctx context.Context, db pg.Querier, name string) (*Table, error) {
+	tables, err := readTables(ctx, db, `t.name = $1`, name)
+	if err != nil || len(tables) == 0 {
+		return nil, err
+	}
+	return tables[0], nil
+}
+
+func readTables(ctx context.Context, db pg.Querier, where string, args ...any) ([]*Table, error) {
+	rows, _ := db.Query(ctx, `SELECT t.table_id, t.name, t.uniqueness, t.on_delete, t.key, t.revision, c.ids, c.names, c.types, c.revisions
+		FROM red.tables t, LATERAL (
+			SELECT array_agg(column_id) ids, array_agg(name) names, array_agg(type) types, array_agg(coalesce(revision, 0)) revisions
+			FROM (SELECT * FROM red.columns WHERE table_id = t.table_id ORDER BY column_id) c) c
+		WHERE `+where+` ORDER BY t.name`, args...)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Table, error) {
+		var t Table
+		var settings config.Table
+		var ids, revisions []int32
+		var names, types []string
+		if err := row.Scan(&t.ID, &t.Name, &settings.Unique, &settings.OnDelete, &t.keyNames, &t.Revision, &ids, &names, &types, &revisions); err != nil {
+			return nil, err
+		}
+		t.Rule = RuleOf(&settings)
+		for i, id := range ids {
+			columnType, err := record.ParseType(types[i])
+			if err != nil {
+				return nil, err
+			}
+			t.registered = append(t.registered, Column{ID: record.ColumnID(id), Name: names[i], Type: columnType, revision: revisions[i]})
+		}
+		t.index()
+		return &t, nil
+	})
+}
+
+// index derives Key and Columns from the registered columns.
+func (t *Table) index() {
+	t.Key, t.Columns = nil, nil
+	for _, name := range t.keyNames {
+		if c, found := t.column(name); found {
+			t.Key = append(t.Key, c)
+		}
+	}
+	for _, c := range t.registered {
+		if c.revision > 0 {
+			t.Columns = append(t.Columns, c)
+		}
+	}
+}

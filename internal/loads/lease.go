@@ -1,0 +1,171 @@
+package loads
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"redstream/historise"
+	"redstream/internal/pg"
+	"redstream/record"
+)
+
+// Lease is the right to publish into a domain. With one publisher at a time,
+// technical time never runs backwards for a key.
+type Lease struct {
+	*pg.Lock
+	domain int32
+	// Streamed says that a stream has published into the domain.
+	Streamed bool
+	// LastLoad is the newest load that began; zero if none did.
+	LastLoad int64
+}
+
+// Take waits for a domain's lease.
+func Take(ctx context.Context, pool *pgxpool.Pool, domain int32) (*Lease, error) {
+	return take(ctx, pool, domain, pg.Acquire)
+}
+
+// TryTake returns nil if another publisher has the lease.
+func TryTake(ctx context.Context, pool *pgxpool.Pool, domain int32) (*Lease, error) {
+	return take(ctx, pool, domain, pg.TryAcquire)
+}
+
+func take(ctx context.Context, pool *pgxpool.Pool, domain int32, acquire func(context.Context, *pgxpool.Pool, pg.Key) (*pg.Lock, error)) (*Lease, error) {
+	lock, err := acquire(ctx, pool, pg.Key{Class: pg.DomainLock, ID: domain})
+	if lock == nil {
+		return nil, err
+	}
+	lease := &Lease{Lock: lock, domain: domain}
+	var abandoned bool
+	err = lock.Conn.QueryRow(ctx, `SELECT d.streamed, d.last_load_id, coalesce(l.status = 'running', false)
+		FROM red.domains d LEFT JOIN red.loads l ON l.load_id = d.last_load_id WHERE d.domain_id = $1`, domain).
+		Scan(&lease.Streamed, &lease.LastLoad, &abandoned)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = errors.New("another process replaced the table, which was empty, after a change of the config; start again")
+	}
+	if err == nil && abandoned {
+		_, err = lease.Settle(ctx, &Load{ID: lease.LastLoad})
+	}
+	if err != nil {
+		lock.Release()
+		return nil, err
+	}
+	return lease, nil
+}
+
+// Sweep settles the loads whose publishers have died, so that they do not hold up the views.
+func Sweep(ctx context.Context, pool *pgxpool.Pool) error {
+	rows, _ := pool.Query(ctx, `SELECT domain_id FROM red.loads WHERE status = 'running' AND domain_id IS NOT NULL`)
+	domains, err := pgx.CollectRows(rows, pgx.RowTo[int32])
+	if err != nil {
+		return err
+	}
+	for _, domain := range domains {
+		lease, err := TryTake(ctx, pool, domain)
+		if err != nil {
+			return err
+		}
+		if lease != nil {
+			lease.Release()
+		}
+	}
+	return nil
+}
+
+// nextKnownAt is the database's clock, which all publishers share, but always past the domain's last time.
+const nextKnownAt = `greatest(date_trunc('milliseconds', clock_timestamp()), last_known_at + interval '1 millisecond')`
+
+// Stamp returns the technical time for a stream's next events.
+func (l *Lease) Stamp(ctx context.Context) (record.Instant, error) {
+	var at time.Time
+	err := l.Conn.QueryRow(ctx, `UPDATE red.domains SET streamed = true, last_known_at = `+nextKnownAt+`
+		WHERE domain_id = $1 RETURNING last_known_at`, l.domain).Scan(&at)
+	return record.InstantOf(at), err
+}
+
+// KnownAtError means that a load cannot have the technical time that was asked for.
+type KnownAtError struct{ Problem string }
+
+func (e *KnownAtError) Error() string { return e.Problem }
+
+// Begin records load as running, and gives it its id and technical time: knownAt, or now if that is nil.
+func (l *Lease) Begin(ctx context.Context, load *Load, knownAt *time.Time, rejected []Rejected) error {
+	return pgx.BeginFunc(ctx, l.Conn, func(tx pgx.Tx) error {
+		var last *time.Time
+		var now time.Time
+		err := tx.QueryRow(ctx, `SELECT last_known_at, `+nextKnownAt+` FROM red.domains WHERE domain_id = $1 FOR NO KEY UPDATE`, l.domain).Scan(&last, &now)
+		if err != nil {
+			return err
+		}
+		load.Status, load.KnownAt = Running, record.InstantOf(now)
+		if knownAt != nil {
+			load.KnownAt = record.InstantOf(*knownAt)
+		}
+		switch {
+		case load.KnownAt > record.InstantOf(now):
+			return &KnownAtError{fmt.Sprintf("--known-at %s is in the future; give a time up to now", load.KnownAt)}
+		case last != nil && load.KnownAt < record.InstantOf(*last):
+			return &KnownAtError{fmt.Sprintf("--known-at %s is before %s, when the table last learnt something; load in known-at order, or leave out --known-at",
+				load.KnownAt, record.InstantOf(*last))}
+		}
+		if err := insert(ctx, tx, load, rejected); err != nil {
+			return err
+		}
+		_, err = tx.Exec(ctx, `UPDATE red.domains SET last_load_id = $2, last_known_at = $3 WHERE domain_id = $1`, l.domain, load.ID, load.KnownAt.Time())
+		return err
+	})
+}
+
+// Settle ends a running load. If every partition has flushed all of it, the
+// views show it from now on, and load gets its counts. Otherwise it is withdrawn.
+func (l *Lease) Settle(ctx context.Context, load *Load) (loaded bool, err error) {
+	err = pgx.BeginFunc(ctx, l.Conn, func(tx pgx.Tx) error {
+		// This waits for the flushes that are under way, and makes later ones wait.
+		err := tx.QueryRow(ctx, `SELECT table_name FROM red.loads WHERE load_id = $1 AND status = 'running' FOR UPDATE`, load.ID).Scan(&load.Table)
+		if err != nil {
+			return err
+		}
+		err = tx.QueryRow(ctx, `UPDATE red.loads SET status = 'loaded', finished_at = clock_timestamp(),
+				rows_opened = p.opened, rows_closed = p.closed, replays = p.replays,
+				rows_rejected = (SELECT count(*) FROM red.rejected WHERE load_id = $1)
+			FROM (SELECT count(*) AS done, sum(load_opened) AS opened, sum(load_closed) AS closed, sum(load_replays) AS replays
+				FROM red.progress WHERE domain_id = $2 AND load_id = $1 AND load_through = $3) p
+			WHERE load_id = $1 AND p.done = (SELECT partitions FROM red.settings)
+			RETURNING rows_opened, rows_closed, p.replays, rows_rejected`, load.ID, l.domain, []byte(historise.EndOfUnits)).
+			Scan(&load.Opened, &load.Closed, &load.Replays, &load.Rejected)
+		if loaded = err == nil; !errors.Is(err, pgx.ErrNoRows) {
+			return err
+		}
+		return l.withdraw(ctx, tx, load)
+	})
+	if err != nil {
+		return false, fmt.Errorf("ending load %d: %w", load.ID, err)
+	}
+	load.Status = Withdrawn
+	if loaded {
+		load.Status = Loaded
+	}
+	return loaded, nil
+}
+
+// NewToken is SQL for a token that no worker's cache has.
+const NewToken = `(1 + floor(random() * 4e18))::bigint`
+
+// withdraw removes every trace of a load that no view has shown.
+func (l *Lease) withdraw(ctx context.Context, tx pgx.Tx, load *Load) error {
+	table := pg.Name("psa", load.Table)
+	var batch pgx.Batch
+	batch.Queue(`DELETE FROM `+table+` WHERE red_load = $1`, load.ID)
+	batch.Queue(`UPDATE `+table+` SET tdate_to = $2, red_closed_by = NULL WHERE red_closed_by = $1`, load.ID, record.OpenInstant.Time())
+	batch.Queue(`DELETE FROM red.statements WHERE domain_id = $1 AND load_id = $2`, l.domain, load.ID)
+	batch.Queue(`DELETE FROM red.identities WHERE domain_id = $1 AND load_id = $2`, l.domain, load.ID)
+	batch.Queue(`UPDATE red.progress SET token = `+NewToken+` WHERE domain_id = $1 AND load_id = $2`, l.domain, load.ID)
+	batch.Queue(`UPDATE red.loads SET status = 'withdrawn', finished_at = clock_timestamp(),
+		reason = 'it was cut short; load the file again' WHERE load_id = $1`, load.ID)
+	return tx.SendBatch(ctx, &batch).Close()
+}

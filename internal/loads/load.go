@@ -1,0 +1,127 @@
+// Package loads is load control: the record of every load and rejected row,
+// and the lease that gives a domain one publisher at a time.
+package loads
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"redstream/internal/pg"
+	"redstream/record"
+)
+
+// Status is how a load stands.
+type Status string
+
+// The statuses of a load.
+const (
+	// Running loads are hidden from the views.
+	Running Status = "running"
+	Loaded  Status = "loaded"
+	// Repeated is a file that was loaded before, and changed nothing.
+	Repeated Status = "repeated"
+	// Held loads were refused before anything was published.
+	Held Status = "held"
+	// Withdrawn loads were cut short, and their rows removed.
+	Withdrawn Status = "withdrawn"
+)
+
+// Load is a row of red.loads.
+type Load struct {
+	ID                    int64
+	Source, Table, Domain string
+	// DomainID is zero if the load was held before it had a domain.
+	DomainID int32
+	// Day is the day of the delivery.
+	Day                record.Day
+	Status             Status
+	Reason             string
+	Full, Forced       bool
+	FileName, Checksum string
+	KnownAt            record.Instant
+	Columns            []string
+
+	Rows, Rejected, Duplicates, FutureDated int64
+	Replays, Opened, Closed                 int64
+
+	// See historise.Extract.
+	ExtractDays       []record.Day
+	RowDated, Partial bool
+	KeySample         []byte
+}
+
+// Record stores a load that publishes nothing, with its rejected rows.
+func Record(ctx context.Context, pool *pgxpool.Pool, l *Load, rejected []Rejected) error {
+	return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error { return insert(ctx, tx, l, rejected) })
+}
+
+func insert(ctx context.Context, tx pgx.Tx, l *Load, rejected []Rejected) error {
+	mode := "delta"
+	if l.Full {
+		mode = "full"
+	}
+	var days []time.Time
+	for _, day := range l.ExtractDays {
+		days = append(days, day.Time())
+	}
+	err := tx.QueryRow(ctx, `INSERT INTO red.loads (status, source, table_name, bdomain, domain_id, bdate, reason, mode, forced,
+			file_name, sha256, columns, rows_read, rows_rejected, duplicates, future_dated, extract_days, row_dated, partial, key_sample,
+			known_at, finished_at)
+		VALUES ($1::text, $2, $3, $4, nullif($5, 0), $6, nullif($7, ''), $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20,
+			CASE WHEN $1 = 'running' THEN $21::timestamptz END, CASE WHEN $1 <> 'running' THEN clock_timestamp() END)
+		RETURNING load_id`,
+		string(l.Status), l.Source, l.Table, l.Domain, l.DomainID, l.Day.Time(), Readable(l.Reason), mode, l.Forced,
+		Readable(l.FileName), l.Checksum, l.Columns, l.Rows, l.Rejected, l.Duplicates, l.FutureDated, days, l.RowDated, l.Partial, l.KeySample,
+		l.KnownAt.Time()).Scan(&l.ID)
+	if err != nil {
+		return err
+	}
+	return Reject(ctx, tx, l.Source, l.Table, l.ID, rejected)
+}
+
+// SameFile returns the finished load of the same source that had l's name,
+// bytes and day, or zero. Events have no such day, and those that were
+// rejected may be tried again: the others are then known by their positions.
+func SameFile(ctx context.Context, db pg.Querier, l *Load, events bool) (id int64, err error) {
+	err = db.QueryRow(ctx, `SELECT coalesce(min(load_id), 0) FROM red.loads
+		WHERE domain_id = $1 AND source = $2 AND status = 'loaded' AND file_name = $3 AND sha256 = $4 
+			AND CASE WHEN $6 THEN rows_rejected = 0 ELSE bdate = $5 END`,
+		l.DomainID, l.Source, Readable(l.FileName), l.Checksum, l.Day.Time(), events).Scan(&id)
+	return id, err
+}
+
+// Neighbours returns the finished loads of l's source that come just before
+// and just after it. Either may be nil. Only their ID, Day and Columns are set.
+func Neighbours(ctx context.Context, db pg.Querier, l *Load) (before, after *Load, err error) {
+	const loaded = `SELECT load_id, bdate, columns FROM red.loads WHERE domain_id = $1 AND source = $2 AND status = 'loaded'`
+	rows, _ := db.Query(ctx, `(`+loaded+` AND bdate <= $3 ORDER BY bdate DESC, load_id DESC LIMIT 1)
+		UNION ALL (`+loaded+` AND bdate > $3 ORDER BY bdate, load_id LIMIT 1)`, l.DomainID, l.Source, l.Day.Time())
+	var found Load
+	var day time.Time
+	_, err = pgx.ForEachRow(rows, []any{&found.ID, &day, &found.Columns}, func() error {
+		neighbour := found
+		if neighbour.Day = record.DayOf(day); neighbour.Day <= l.Day {
+			before = &neighbour
+		} else {
+			after = &neighbour
+		}
+		found = Load{}
+		return nil
+	})
+	return before, after, err
+}
+
+// KeySampleOn returns the key sample of the full load that alone decides which
+// keys the domain has on day, or nil if no load does.
+func KeySampleOn(ctx context.Context, db pg.Querier, domain int32, day record.Day) (sample []byte, err error) {
+	// Streams and deltas can add keys on any day, and only plain full loads keep a sample.
+	err = db.QueryRow(ctx, `SELECT CASE
+		WHEN NOT streamed AND NOT EXISTS (SELECT FROM red.loads WHERE domain_id = $1 AND status = 'loaded' AND key_sample IS NULL)
+		THEN (SELECT CASE WHEN rows_rejected = 0 THEN key_sample END FROM red.loads
+			WHERE domain_id = $1 AND status = 'loaded' AND bdate <= $2 ORDER BY bdate DESC, load_id DESC LIMIT 1)
+		END FROM red.domains WHERE domain_id = $1`, domain, day.Time()).Scan(&sample)
+	return sample, err
+}

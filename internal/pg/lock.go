@@ -1,0 +1,129 @@
+package pg
+
+import (
+	"context"
+	"fmt"
+	"hash/crc32"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// Class is a family of advisory locks.
+type Class int32
+
+// The locks, numbered from "red\x00" so that other programs' stay clear.
+const (
+	// SchemaLock guards migrations and, by table, changes of columns.
+	SchemaLock Class = 0x72656400 + iota
+	// DomainLock is the lease of the one publisher that a domain has at a time.
+	DomainLock
+	// WorkerLock is shared by a consumer group's workers. A command that
+	// historises by itself holds it alone.
+	WorkerLock
+	// SourceLock belongs to the process that reads a source's topics.
+	SourceLock
+)
+
+// Key names an advisory lock.
+type Key struct {
+	Class Class
+	ID    int32
+}
+
+// Named returns the key of a class's lock for name.
+func (c Class) Named(name string) Key {
+	return Key{Class: c, ID: int32(crc32.ChecksumIEEE([]byte(name)))}
+}
+
+// Lock is an advisory lock that lasts as long as its connection.
+type Lock struct {
+	// Conn works only while the lock is held, so what it commits is fenced.
+	Conn *pgx.Conn
+	// back returns the connection to its pool.
+	back func()
+}
+
+// Acquire waits for a lock.
+func Acquire(ctx context.Context, pool *pgxpool.Pool, key Key) (*Lock, error) {
+	return acquire(ctx, pool, `SELECT true FROM pg_advisory_lock($1, $2)`, key)
+}
+
+// AcquireShared waits for a lock that others can share.
+func AcquireShared(ctx context.Context, pool *pgxpool.Pool, key Key) (*Lock, error) {
+	return acquire(ctx, pool, `SELECT true FROM pg_advisory_lock_shared($1, $2)`, key)
+}
+
+// TryAcquire returns nil if another session has the lock.
+func TryAcquire(ctx context.Context, pool *pgxpool.Pool, key Key) (*Lock, error) {
+	return acquire(ctx, pool, `SELECT pg_try_advisory_lock($1, $2)`, key)
+}
+
+func acquire(ctx context.Context, pool *pgxpool.Pool, sql string, key Key) (*Lock, error) {
+	conn, err := pool.Acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	lock := &Lock{Conn: conn.Conn(), back: conn.Release}
+	if key.Class != DomainLock {
+		// These are waited for and held for long, and there may be many. They must not starve the pool.
+		conn.Hijack()
+		lock.back = func() { _ = lock.Conn.Close(context.WithoutCancel(ctx)) }
+	}
+	var held bool
+	if err := lock.Conn.QueryRow(ctx, sql, key.Class, key.ID).Scan(&held); err != nil || !held {
+		lock.Release()
+		return nil, err
+	}
+	return lock, nil
+}
+
+// Release frees the lock.
+func (l *Lock) Release() {
+	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
+	defer cancel()
+	if _, err := l.Conn.Exec(ctx, `SELECT pg_advisory_unlock_all()`); err != nil {
+		_ = l.Conn.Close(ctx) // which frees it too
+	}
+	l.back()
+}
+
+// Check returns an error if the lock has been lost.
+func (l *Lock) Check(ctx context.Context) error {
+	// A cancelled ping would close the connection while its owner still winds down.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), connectTimeout)
+	defer cancel()
+	if err := l.Conn.Ping(ctx); err != nil {
+		return fmt.Errorf("lost the connection that held a lock: %w", err)
+	}
+	return nil
+}
+
+// LockTx waits for a lock that lasts until the transaction ends.
+func LockTx(ctx context.Context, tx pgx.Tx, key Key) error {
+	_, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, key.Class, key.ID)
+	return err
+}
+
+// Sleep waits for d, or returns the reason why ctx ended.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// Await asks done again and again, less often as time passes, until it says yes.
+func Await(ctx context.Context, done func() (bool, error)) error {
+	for start := time.Now(); ; {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if err := Sleep(ctx, min(time.Millisecond+time.Since(start)/10, 25*time.Millisecond)); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,197 @@
+-- +goose Up
+CREATE SCHEMA psa;
+CREATE SCHEMA psv_timeline;
+CREATE SCHEMA psv_current;
+CREATE SCHEMA psv_asof;
+CREATE SCHEMA psv_known;
+CREATE SCHEMA psv_daily;
+
+CREATE TABLE red.settings (
+    one boolean PRIMARY KEY DEFAULT true CHECK (one),
+    format_version integer NOT NULL,
+    timezone text NOT NULL DEFAULT 'UTC',
+    staging_topic text NOT NULL DEFAULT '',
+    staging_id text NOT NULL DEFAULT '',
+    partitions integer NOT NULL DEFAULT 0
+);
+INSERT INTO red.settings (format_version) VALUES (1);
+
+CREATE FUNCTION red.today() RETURNS date LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN (SELECT (now() AT TIME ZONE timezone)::date FROM red.settings);
+
+-- psv_daily joins this, so that a filter on one day costs one scan.
+CREATE TABLE red.days AS
+    SELECT date '1900-01-01' + n AS bdate FROM generate_series(0, date '2099-12-31' - date '1900-01-01') n;
+ALTER TABLE red.days ADD PRIMARY KEY (bdate);
+ANALYZE red.days;
+
+CREATE TABLE red.tables (
+    table_id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name text NOT NULL UNIQUE,
+    type integer NOT NULL,
+    uniqueness text NOT NULL,
+    on_delete text NOT NULL,
+    key text[] NOT NULL,
+    -- 0 until psa has the table; then raised with each new column.
+    revision integer NOT NULL DEFAULT 0,
+    last_column_id integer NOT NULL DEFAULT 0
+);
+
+CREATE TABLE red.columns (
+    table_id integer REFERENCES red.tables ON DELETE CASCADE,
+    column_id integer,
+    name text NOT NULL,
+    type text NOT NULL,
+    -- The revision that added the column; null while only a held load has had it.
+    revision integer,
+    PRIMARY KEY (table_id, column_id),
+    UNIQUE (table_id, name)
+);
+
+CREATE TABLE red.source_fields (
+    table_id integer REFERENCES red.tables ON DELETE CASCADE,
+    source text,
+    field text,
+    column_name text NOT NULL,
+    renamed boolean NOT NULL,
+    PRIMARY KEY (table_id, source, field)
+);
+
+CREATE VIEW red.lineage AS
+    SELECT f.source, f.field AS source_column, t.name AS table_name, f.column_name, c.type
+    FROM red.source_fields f
+    JOIN red.tables t USING (table_id)
+    JOIN red.columns c ON c.table_id = f.table_id AND c.name = f.column_name;
+
+CREATE TABLE red.domains (
+    domain_id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    table_id integer NOT NULL REFERENCES red.tables ON DELETE CASCADE,
+    name text NOT NULL,
+    last_load_id bigint NOT NULL DEFAULT 0,
+    last_known_at timestamptz,
+    streamed boolean NOT NULL DEFAULT false,
+    UNIQUE (table_id, name)
+);
+
+CREATE TABLE red.loads (
+    load_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    source text NOT NULL,
+    table_name text NOT NULL,
+    bdomain text NOT NULL,
+    bdate date NOT NULL,
+    status text NOT NULL CHECK (status IN ('running', 'loaded', 'repeated', 'held', 'withdrawn')),
+    reason text,
+    mode text NOT NULL,
+    forced boolean NOT NULL,
+    file_name text NOT NULL,
+    sha256 text NOT NULL,
+    known_at timestamptz,
+    started_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    finished_at timestamptz,
+    rows_read bigint NOT NULL,
+    rows_rejected bigint NOT NULL,
+    duplicates bigint NOT NULL,
+    future_dated bigint NOT NULL,
+    replays bigint NOT NULL DEFAULT 0,
+    rows_opened bigint NOT NULL DEFAULT 0,
+    rows_closed bigint NOT NULL DEFAULT 0,
+    columns text[],
+    domain_id integer REFERENCES red.domains ON DELETE SET NULL,
+    -- The days on which a full load states every key that it lacks to be gone.
+    extract_days date[],
+    row_dated boolean NOT NULL,
+    partial boolean NOT NULL,
+    -- The smallest BSKs of a full load, to screen the next one for a mass delete.
+    key_sample bytea
+);
+CREATE INDEX ON red.loads (domain_id, load_id);
+CREATE INDEX ON red.loads (domain_id, bdate);
+CREATE INDEX ON red.loads (load_id) WHERE status = 'running';
+
+CREATE TABLE red.rejected (
+    rejected_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    rejected_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    source text NOT NULL,
+    table_name text NOT NULL,
+    load_id bigint REFERENCES red.loads,
+    origin text NOT NULL,
+    key text,
+    reason text NOT NULL,
+    raw text,
+    -- The exact bytes, where raw had to escape some.
+    raw_bytes bytea
+);
+CREATE INDEX ON red.rejected (load_id);
+CREATE UNIQUE INDEX ON red.rejected (source, origin) WHERE load_id IS NULL;
+
+-- Statements that no row carries and no full load implies.
+CREATE TABLE red.statements (
+    load_id bigint,
+    order_load_id bigint,
+    source_time timestamptz,
+    domain_id integer NOT NULL,
+    bdate date NOT NULL,
+    delivery date,
+    valid_from date,
+    valid_to date,
+    kind smallint NOT NULL,
+    unit bytea NOT NULL,
+    event text,
+    row_digest bytea,
+    row_values bytea
+);
+CREATE INDEX ON red.statements (domain_id, unit);
+
+-- Where each source row of a full load stood, from that delivery on. An empty place: nowhere.
+CREATE TABLE red.identities (
+    domain_id integer NOT NULL,
+    source text NOT NULL,
+    identity bytea NOT NULL,
+    delivery date NOT NULL,
+    order_load_id bigint NOT NULL,
+    load_id bigint NOT NULL,
+    place bytea NOT NULL
+);
+CREATE INDEX ON red.identities (domain_id, source);
+
+-- How far each partition of the staging topic is flushed, and by whom.
+CREATE TABLE red.partitions (
+    partition integer PRIMARY KEY,
+    fence bigint NOT NULL,
+    next_offset bigint NOT NULL DEFAULT 0
+) WITH (fillfactor = 20);
+CREATE SEQUENCE red.fences;
+
+CREATE TABLE red.progress (
+    domain_id integer REFERENCES red.domains ON DELETE CASCADE,
+    partition integer,
+    -- A worker's cache is valid only if it has this token. 0: nothing is stored.
+    token bigint NOT NULL DEFAULT 0,
+    load_id bigint NOT NULL DEFAULT 0,
+    load_through bytea NOT NULL DEFAULT '',
+    load_opened bigint NOT NULL DEFAULT 0,
+    load_closed bigint NOT NULL DEFAULT 0,
+    load_replays bigint NOT NULL DEFAULT 0,
+    -- The last offset flushed from each partition of a source's topic.
+    origins jsonb NOT NULL DEFAULT '{}',
+    stream_replays bigint NOT NULL DEFAULT 0,
+    PRIMARY KEY (domain_id, partition)
+) WITH (fillfactor = 50);
+
+-- How far each partition of a source's topic is in the staging topic.
+CREATE TABLE red.stream_offsets (
+    source text,
+    topic text,
+    partition integer,
+    topic_id text NOT NULL,
+    next_offset bigint NOT NULL,
+    -- Whether a tombstone is a delete, which a restart could not tell from it alone.
+    delete_style smallint NOT NULL,
+    future_dated bigint NOT NULL,
+    PRIMARY KEY (source, topic, partition)
+) WITH (fillfactor = 50);
+
+CREATE VIEW red.replays AS
+    SELECT t.name AS table_name, d.name AS bdomain, sum(p.stream_replays)::bigint AS replays_dropped
+    FROM red.progress p JOIN red.domains d USING (domain_id) JOIN red.tables t USING (table_id)
+    GROUP BY t.name, d.name;
