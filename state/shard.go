@@ -95,6 +95,14 @@ func (c *Cursor) Seek(unit historise.Unit) error {
 	return damage(c.iter.Error())
 }
 
+// SeekPast moves to the first head after unit. It never moves back.
+func (c *Cursor) SeekPast(unit historise.Unit) error {
+	if err := c.Seek(unit); err != nil || !c.At(unit) {
+		return err
+	}
+	return c.Next()
+}
+
 // Next moves to the next head.
 func (c *Cursor) Next() error {
 	if c.iter.Next() {

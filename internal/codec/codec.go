@@ -91,3 +91,6 @@ func (r *Reader) Int() int64 {
 
 // Text reads a string with its length.
 func (r *Reader) Text() string { return r.Fixed(int(r.Int())) }
+
+// Rest reads all that is left.
+func (r *Reader) Rest() string { return r.Fixed(len(r.rest)) }

@@ -25,11 +25,23 @@ type Header struct {
 	// spans follow each other, and the last reaches historise.EndOfUnits.
 	Span historise.Span
 
-	// Origin names the partition of a source's topic that a stream's events come from.
-	Origin  string
+	// The rest is for a stream.
+
+	Origin  Origin
 	KnownAt record.Instant
 	// AfterLoad is the domain's newest load when the events were published.
 	AfterLoad int64
+}
+
+// Origin is the partition of a source's topic that events come from.
+type Origin struct {
+	Source, Topic, TopicID string
+	Partition              int32
+}
+
+// String is the same only for origins whose offsets mean the same.
+func (o Origin) String() string {
+	return fmt.Sprintf("%s/%s/%s/%d", o.Source, o.Topic, o.TopicID, o.Partition)
 }
 
 // Entry is a statement and what it is about.
@@ -46,10 +58,11 @@ type Chunk struct {
 
 // Encode returns a record of the header and entries that AppendEntry wrote.
 func Encode(h Header, entries []byte) []byte {
-	dst := append(make([]byte, 0, 64+len(h.Origin)+len(h.Span.After)+len(h.Span.Through)+len(entries)), version)
+	dst := append(make([]byte, 0, 256+len(h.Span.After)+len(h.Span.Through)+len(entries)), version)
 	dst = codec.AppendInt(codec.AppendInt(dst, h.Domain), h.Load)
 	dst = codec.AppendString(codec.AppendString(dst, h.Span.After), h.Span.Through)
-	dst = codec.AppendInt(codec.AppendInt(codec.AppendString(dst, h.Origin), h.KnownAt), h.AfterLoad)
+	dst = codec.AppendString(codec.AppendString(codec.AppendString(dst, h.Origin.Source), h.Origin.Topic), h.Origin.TopicID)
+	dst = codec.AppendInt(codec.AppendInt(codec.AppendInt(dst, h.Origin.Partition), h.KnownAt), h.AfterLoad)
 	return append(dst, entries...)
 }
 
@@ -58,16 +71,22 @@ func Decode(value []byte) (Chunk, error) {
 	r := codec.NewReader(string(value))
 	if v := r.Byte(); v > version {
 		return Chunk{}, fmt.Errorf("format %d: %w", v, ErrNewerFormat)
+	} else if v == 0 {
+		return Chunk{}, codec.ErrDamaged
 	}
 	var c Chunk
 	c.Domain, c.Load = int32(r.Int()), r.Int()
 	c.Span = historise.Span{After: historise.Unit(r.Text()), Through: historise.Unit(r.Text())}
-	c.Origin, c.KnownAt, c.AfterLoad = r.Text(), record.Instant(r.Int()), r.Int()
+	c.Origin = Origin{Source: r.Text(), Topic: r.Text(), TopicID: r.Text(), Partition: int32(r.Int())}
+	c.KnownAt, c.AfterLoad = record.Instant(r.Int()), r.Int()
 	c.Entries = make([]Entry, 0, len(value)/128)
 	for r.More() {
 		c.Entries = append(c.Entries, Entry{Unit: historise.Unit(r.Text())})
 		s := &c.Entries[len(c.Entries)-1].Statement
 		ReadStatement(&r, s)
+		if s.Kind > historise.Unreadable {
+			return Chunk{}, fmt.Errorf("statement of kind %d: %w", s.Kind, codec.ErrDamaged)
+		}
 		if s.Event {
 			s.KnownAt = c.KnownAt
 		} else if s.Load == 0 {

@@ -1,0 +1,97 @@
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"redstream/internal/pg"
+)
+
+// backlog is roughly how many bytes a publisher may be ahead of the workers. It
+// bounds the embedded broker's memory, and how long a large load delays a stream.
+const backlog = 32 << 20
+
+// Sender publishes one publisher's records. It has at most one under way for
+// each partition, so a failure never leaves a gap before a later one.
+type Sender struct {
+	stage   *Stage
+	waiting []*kgo.Record
+
+	// mark is where the topic ended, sinceMark bytes ago.
+	mark      kadm.ListedOffsets
+	sinceMark int
+}
+
+// NewSender returns a sender, which is not safe for concurrent use.
+func (s *Stage) NewSender() *Sender { return &Sender{stage: s} }
+
+// Add queues a record. It may first send what is queued.
+func (s *Sender) Add(ctx context.Context, partition int, value []byte) error {
+	if slices.ContainsFunc(s.waiting, func(r *kgo.Record) bool { return int(r.Partition) == partition }) {
+		if err := s.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	s.waiting, s.sinceMark = append(s.waiting, &kgo.Record{Partition: int32(partition), Value: value}), s.sinceMark+len(value)
+	return nil
+}
+
+// Flush returns once Kafka has all that was queued.
+func (s *Sender) Flush(ctx context.Context) (err error) {
+	records := s.waiting
+	s.waiting = nil
+	if err := s.stage.producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		return fmt.Errorf("publishing to %s: %w", s.stage.Topic, err)
+	}
+	if s.sinceMark < backlog/2 {
+		return nil
+	}
+	if s.mark != nil {
+		if err := s.stage.awaitFlushed(ctx, s.mark); err != nil {
+			return err
+		}
+	}
+	s.sinceMark = 0
+	s.mark, err = s.stage.ends(ctx)
+	return err
+}
+
+// Drain waits until all that the topic has now is historised.
+func (s *Stage) Drain(ctx context.Context) error {
+	ends, err := s.ends(ctx)
+	if err != nil {
+		return err
+	}
+	return s.awaitFlushed(ctx, ends)
+}
+
+func (s *Stage) ends(ctx context.Context) (kadm.ListedOffsets, error) { return s.Ends(ctx, s.Topic) }
+
+var errReplaced = errors.New("a process with another `name` or `kafka` in its config has taken over the database")
+
+func (s *Stage) awaitFlushed(ctx context.Context, ends kadm.ListedOffsets) error {
+	err := pg.Await(ctx, func() (bool, error) {
+		rows, _ := s.pool.Query(ctx, `SELECT partition, next_offset FROM red.partitions, red.settings WHERE staging_id = $1`, s.ID)
+		var partition int32
+		var next int64
+		flushed := true
+		read, err := pgx.ForEachRow(rows, []any{&partition, &next}, func() error {
+			flushed = flushed && next >= ends[s.Topic][partition].Offset
+			return nil
+		})
+		if err == nil && read.RowsAffected() == 0 {
+			err = errReplaced
+		}
+		return flushed, err
+	})
+	if err != nil {
+		return err
+	}
+	return s.release(ctx, ends)
+}

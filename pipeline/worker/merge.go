@@ -1,0 +1,155 @@
+package worker
+
+import (
+	"context"
+	"slices"
+
+	"redstream/historise"
+	"redstream/pipeline/wire"
+	"redstream/sinks/postgres"
+	"redstream/state"
+)
+
+// historyBatch is how many keys' histories are read at once.
+const historyBatch = 2000
+
+// merge walks a run's statements and a shard's heads together, in order of unit.
+type merge struct {
+	run    run
+	pass   *historise.Pass
+	target *postgres.Target
+	cursor *state.Cursor
+	heads  *state.Batch
+
+	// waiting has the units that need their history, with their statements.
+	waiting           []historise.Unit
+	waitingStatements [][]historise.Statement
+
+	statements []historise.Statement
+	open       []historise.Version
+}
+
+// entries applies entries, which are in order of unit. Within the covered
+// spans it also applies the pass to each key that has a head but no entry.
+func (m *merge) entries(ctx context.Context, entries []wire.Entry, covered []historise.Span) error {
+	for len(entries) > 0 {
+		unit := entries[0].Unit
+		m.statements = m.statements[:0]
+		for len(entries) > 0 && entries[0].Unit == unit {
+			m.statements, entries = append(m.statements, entries[0].Statement), entries[1:]
+		}
+		var err error
+		if covered, err = m.absentBefore(ctx, unit, covered); err != nil {
+			return err
+		}
+		if err := m.cursor.Seek(unit); err != nil {
+			return err
+		}
+		if err := m.present(ctx, unit); err != nil {
+			return err
+		}
+	}
+	_, err := m.absentBefore(ctx, historise.EndOfUnits, covered)
+	return err
+}
+
+// absentBefore applies the pass to the covered heads that sort before limit,
+// and returns the spans that reach further.
+func (m *merge) absentBefore(ctx context.Context, limit historise.Unit, covered []historise.Span) ([]historise.Span, error) {
+	for len(covered) > 0 && covered[0].After < limit {
+		span := covered[0]
+		if err := m.cursor.SeekPast(span.After); err != nil {
+			return nil, err
+		}
+		for m.cursor.Before(limit) && (m.cursor.Before(span.Through) || m.cursor.At(span.Through)) {
+			if err := m.underCursor(ctx, "", nil); err != nil {
+				return nil, err
+			}
+		}
+		if span.Through >= limit {
+			break
+		}
+		covered = covered[1:]
+	}
+	return covered, nil
+}
+
+func (m *merge) present(ctx context.Context, unit historise.Unit) error {
+	if m.cursor.At(unit) {
+		return m.underCursor(ctx, unit, m.statements)
+	}
+	// A key without a head has nothing stored, so there is no history to read.
+	change, applied := m.pass.Apply(unit, historise.NewHead(), m.statements)
+	if !applied {
+		change = m.pass.Revise(unit, historise.History{}, m.statements)
+	}
+	return m.keep(ctx, unit, change)
+}
+
+// underCursor applies statements to the head under the cursor, and moves on.
+// unit may be empty: most absent keys are passed over without needing it.
+func (m *merge) underCursor(ctx context.Context, unit historise.Unit, statements []historise.Statement) error {
+	stored, err := m.cursor.Stored()
+	if err != nil {
+		return err
+	}
+	summary, err := stored.Summary()
+	if err != nil {
+		return err
+	}
+	if m.pass.Repeats(summary, statements) {
+		return m.cursor.Next()
+	}
+	head, err := stored.Head(m.open[:0])
+	if err != nil {
+		return err
+	}
+	m.open = head.Open
+	if len(statements) == 0 {
+		if m.pass.Spares(&head) {
+			return m.cursor.Next()
+		}
+		unit = m.cursor.Unit()
+	}
+	if change, applied := m.pass.Apply(unit, head, statements); applied {
+		err = m.keep(ctx, unit, change)
+	} else {
+		m.waiting, m.waitingStatements = append(m.waiting, unit), append(m.waitingStatements, slices.Clone(statements))
+		if len(m.waiting) == historyBatch {
+			err = m.reviseWaiting(ctx)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return m.cursor.Next()
+}
+
+func (m *merge) reviseWaiting(ctx context.Context) error {
+	if len(m.waiting) == 0 {
+		return nil
+	}
+	histories, err := m.target.Histories(ctx, m.waiting)
+	if err != nil {
+		return err
+	}
+	for i, unit := range m.waiting {
+		if err := m.keep(ctx, unit, m.pass.Revise(unit, histories[i], m.waitingStatements[i])); err != nil {
+			return err
+		}
+	}
+	m.waiting, m.waitingStatements = m.waiting[:0], m.waitingStatements[:0]
+	return nil
+}
+
+func (m *merge) keep(ctx context.Context, unit historise.Unit, change *historise.Change) error {
+	for i := range change.Unfilled {
+		if err := m.rejectUnfilled(ctx, unit, &change.Unfilled[i]); err != nil {
+			return err
+		}
+	}
+	if err := m.heads.Put(unit, &change.Head); err != nil {
+		return err
+	}
+	return m.target.Add(ctx, unit, change)
+}

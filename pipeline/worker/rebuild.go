@@ -1,0 +1,90 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"redstream/historise"
+	"redstream/internal/pg"
+	"redstream/record"
+	"redstream/sinks/postgres"
+	"redstream/state"
+)
+
+const rebuildBatchBytes = 4 << 20
+
+// rebuild replaces a domain's stale shards, for all the worker's partitions in one scan of the table.
+func (w *worker) rebuild(ctx context.Context, domain int32) error {
+	w.mutex.Lock()
+	partitions := slices.Collect(maps.Keys(w.claims))
+	w.mutex.Unlock()
+	if len(partitions) == 0 {
+		return postgres.ErrFenced
+	}
+	err := pg.Snapshot(ctx, w.Pool, func(tx pgx.Tx) error {
+		d, err := postgres.ReadDomain(ctx, tx, domain, nil)
+		if err != nil {
+			return err
+		}
+		progress, err := d.ReadProgress(ctx, tx, partitions)
+		if err != nil {
+			return err
+		}
+		batches, err := w.clearStale(domain, partitions, progress)
+		if err != nil || len(batches) == 0 {
+			return err
+		}
+		partitionOf := func(bsk record.BSK) int32 { return int32(bsk.Partition(w.Stage.Partitions)) }
+		recovery := d.NewRecovery()
+		err = d.Scan(ctx, tx, w.TempDir, func(bsk record.BSK) bool { return batches[partitionOf(bsk)] != nil },
+			func(unit historise.Unit, history historise.History) error {
+				partition := partitionOf(d.BSK(unit))
+				batch := batches[partition]
+				if batch == nil {
+					return fmt.Errorf("a row of table %s does not fit its bsk; run `redstream verify`", d.Table.Name)
+				}
+				head := recovery.Pass(unit, progress[partition]).Recover(unit, history)
+				if err := batch.Put(unit, &head); err != nil || batch.Size() < rebuildBatchBytes {
+					return err
+				}
+				batches[partition] = w.State.Shard(domain, partition).NewBatch()
+				return batch.Commit(state.Unfinished)
+			})
+		for partition, batch := range batches {
+			if err == nil {
+				err = batch.Commit(progress[partition].Token)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("rebuilding state from PostgreSQL: %w", err)
+	}
+	return nil
+}
+
+// clearStale empties the stale shards, and starts a batch for each that must be filled again.
+func (w *worker) clearStale(domain int32, partitions []int32, progress map[int32]postgres.Progress) (map[int32]*state.Batch, error) {
+	batches := map[int32]*state.Batch{}
+	for _, partition := range partitions {
+		shard := w.State.Shard(domain, partition)
+		token, err := shard.Token()
+		if err != nil {
+			return nil, err
+		}
+		if token == progress[partition].Token {
+			continue
+		}
+		if err := shard.Clear(); err != nil {
+			return nil, err
+		}
+		if progress[partition].Token != 0 {
+			batches[partition] = shard.NewBatch()
+		}
+	}
+	return batches, nil
+}

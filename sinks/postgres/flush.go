@@ -1,0 +1,94 @@
+// Package postgres writes history to PostgreSQL and reads it back. A flush is
+// one transaction: rows, logged statements, rejected events, progress, the
+// partition's offset, and the check that the partition is still ours.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// ErrFenced means that another worker has claimed the partition since.
+var ErrFenced = errors.New("another worker has taken the partition")
+
+// Sink flushes partitions of the staging topic.
+type Sink struct {
+	pool *pgxpool.Pool
+	// domains has the last *Domain read for each id.
+	domains sync.Map
+}
+
+// New returns a sink.
+func New(pool *pgxpool.Pool) *Sink { return &Sink{pool: pool} }
+
+// Claim is the ownership of a partition.
+type Claim struct {
+	Partition int32
+	Fence     int64
+	// Next is the first offset that is not flushed.
+	Next int64
+}
+
+// Claim takes partitions from whoever had them. It leaves out those that are not in use.
+func (s *Sink) Claim(ctx context.Context, partitions []int32) ([]Claim, error) {
+	rows, _ := s.pool.Query(ctx, `UPDATE red.partitions SET fence = nextval('red.fences')
+		WHERE partition IN (SELECT partition FROM red.partitions WHERE partition = ANY ($1) ORDER BY partition FOR UPDATE)
+		RETURNING partition, fence, next_offset`, partitions)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Claim])
+}
+
+// Flush is a transaction in the making.
+type Flush struct {
+	sink      *Sink
+	tx        pgx.Tx
+	partition int32
+}
+
+// Flush runs write in a transaction that moves the claim's partition on to the offset next.
+func (s *Sink) Flush(ctx context.Context, claim Claim, next int64, write func(*Flush) error) error {
+	return pgx.BeginTxFunc(ctx, s.pool, ByKeys, func(tx pgx.Tx) error {
+		// The row stays locked, so a new owner's claim waits for this flush and then sees its offset.
+		moved, err := tx.Exec(ctx, `UPDATE red.partitions SET next_offset = $4 WHERE partition = $1 AND fence = $2 AND next_offset = $3`,
+			claim.Partition, claim.Fence, claim.Next, next)
+		if err != nil {
+			return err
+		}
+		if moved.RowsAffected() == 0 {
+			return fmt.Errorf("partition %d: %w", claim.Partition, ErrFenced)
+		}
+		return write(&Flush{sink: s, tx: tx, partition: claim.Partition})
+	})
+}
+
+// Target starts the flush's work on a domain, for a load or, if load is zero,
+// for a stream. It returns nil if the load or the domain has been withdrawn.
+// A flush has at most one target for each domain.
+func (f *Flush) Target(ctx context.Context, domain int32, load int64) (*Target, error) {
+	if load != 0 {
+		// The lock keeps the load from being withdrawn before this flush ends.
+		running, err := f.tx.Exec(ctx, `SELECT FROM red.loads WHERE load_id = $1 AND status = 'running' FOR KEY SHARE`, load)
+		if err != nil || running.RowsAffected() == 0 {
+			return nil, err
+		}
+	}
+	cached, _ := f.sink.domains.Load(domain)
+	known, _ := cached.(*Domain)
+	d, err := ReadDomain(ctx, f.tx, domain, known)
+	if errors.Is(err, errNoDomain) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	f.sink.domains.Store(domain, d)
+	progress, err := d.ReadProgress(ctx, f.tx, []int32{f.partition})
+	if err != nil {
+		return nil, err
+	}
+	return newTarget(f, d, load, progress[f.partition]), nil
+}

@@ -1,0 +1,132 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+
+	"redstream/historise"
+	"redstream/internal/loads"
+	"redstream/record"
+)
+
+// ErrRowsDiffer means that rows which the state cache knows are not in PostgreSQL.
+var ErrRowsDiffer = errors.New("the stored rows differ from the cached ones")
+
+// Target collects what a flush writes for one domain.
+type Target struct {
+	*Domain
+	// Progress is as it was before the flush. The worker moves it on before Finish.
+	Progress Progress
+
+	flush          *Flush
+	load           int64
+	closing        *keySet
+	opening, log   *copyData
+	opened, closed int64
+	replays        int64
+}
+
+var copyBuffers = sync.Pool{New: func() any { return &copyData{} }}
+
+func newTarget(f *Flush, d *Domain, load int64, progress Progress) *Target {
+	if progress.Origins == nil {
+		progress.Origins = map[string]int64{}
+	}
+	closing := newKeySet(d.layout, d.Name, parameter{"bdate", typeDate}, parameter{"tdate_from", typeInstant}, parameter{"tdate_to", typeInstant})
+	return &Target{Domain: d, Progress: progress, flush: f, load: load, closing: closing, opening: copyBuffers.Get().(*copyData), log: &copyData{}}
+}
+
+// Histories returns all that is stored about units to which this flush has added nothing.
+func (t *Target) Histories(ctx context.Context, units []historise.Unit) ([]historise.History, error) {
+	return t.Domain.Histories(ctx, t.flush.tx, units)
+}
+
+// sendAfter bounds what a target holds before it sends it, within the same transaction.
+const (
+	sendAfterBytes = 8 << 20
+	sendAfterRows  = 50_000
+)
+
+// Add takes the change of one unit. Each unit may be added once.
+func (t *Target) Add(ctx context.Context, unit historise.Unit, change *historise.Change) error {
+	key, _ := t.Table.Rule.Split(unit)
+	for i := range change.Closed {
+		v := &change.Closed[i]
+		if err := t.closing.add(key, v.From.Value(), v.KnownFrom.Value(), v.KnownTo.Value()); err != nil {
+			return err
+		}
+	}
+	if len(change.Opened) > 0 {
+		bsk := record.NewBSK(t.Name, key).Value()
+		for i := range change.Opened {
+			t.opening.startRow(2 + len(t.layout.own) + len(t.Table.Columns))
+			t.opening.add(typeUUID, bsk)
+			t.opening.add(typeText, record.Text(t.Name))
+			if err := t.layout.appendVersion(t.opening, &change.Opened[i]); err != nil {
+				return err
+			}
+		}
+	}
+	for i := range change.Logged {
+		appendLogged(t.log, t.ID, t.load, unit, &change.Logged[i])
+	}
+	t.opened, t.closed, t.replays = t.opened+int64(len(change.Opened)), t.closed+int64(len(change.Closed)), t.replays+int64(change.Replays)
+	if len(t.opening.data)+len(t.log.data) > sendAfterBytes || t.closing.size > sendAfterRows {
+		return t.send(ctx)
+	}
+	return nil
+}
+
+// Reject stores events that could not be applied.
+func (t *Target) Reject(ctx context.Context, source string, rejected []loads.Rejected) error {
+	return loads.Reject(ctx, t.flush.tx, source, t.Table.Name, t.load, rejected)
+}
+
+// send closes before it opens: a new row can have the periods that name a closed one.
+func (t *Target) send(ctx context.Context) error {
+	conn, expected := t.flush.tx.Conn().PgConn(), t.closing.size
+	closed, err := t.closing.run(ctx, conn, func(keys, join string) string {
+		from, _ := t.Table.DayColumns()
+		return fmt.Sprintf(`UPDATE %s t SET tdate_to = k.tdate_to, red_closed_by = nullif(%d::bigint, 0) FROM %s
+			WHERE %s AND t.tdate_from = k.tdate_from AND t.%s = k.bdate AND t.tdate_to > k.tdate_to`, t.Table.SQLName(), t.load, keys, join, from)
+	}, nil)
+	if err != nil {
+		return fmt.Errorf("closing rows of table %s: %w", t.Table.Name, err)
+	}
+	if closed != expected {
+		return fmt.Errorf("table %s has %d of the %d rows to be closed: %w", t.Table.Name, closed, expected, ErrRowsDiffer)
+	}
+	if err := t.opening.send(ctx, conn, t.Table.SQLName(), "bsk, bdomain, "+t.layout.columnList("")); err != nil {
+		return fmt.Errorf("writing rows of table %s: %w", t.Table.Name, err)
+	}
+	return t.log.send(ctx, conn, "red.statements", logColumns)
+}
+
+// Finish writes the rest and the progress. It returns the token that the
+// worker's cache takes once the flush has committed.
+func (t *Target) Finish(ctx context.Context) (token int64, err error) {
+	if err := t.send(ctx); err != nil {
+		return 0, err
+	}
+	copyBuffers.Put(t.opening)
+	var opened, closed, loadReplays, streamReplays int64
+	if t.load != 0 {
+		opened, closed, loadReplays = t.opened, t.closed, t.replays
+	} else {
+		streamReplays = t.replays
+	}
+	token = 1 + rand.Int64N(1<<62)
+	_, err = t.flush.tx.Exec(ctx, `INSERT INTO red.progress AS p
+			(domain_id, partition, token, load_id, load_through, origins, load_opened, load_closed, load_replays, stream_replays)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		ON CONFLICT (domain_id, partition) DO UPDATE SET token = $3, load_id = $4, load_through = $5, origins = $6,
+			load_opened = $7 + CASE WHEN p.load_id = $4 THEN p.load_opened ELSE 0 END,
+			load_closed = $8 + CASE WHEN p.load_id = $4 THEN p.load_closed ELSE 0 END,
+			load_replays = $9 + CASE WHEN p.load_id = $4 THEN p.load_replays ELSE 0 END,
+			stream_replays = $10 + p.stream_replays`,
+		t.ID, t.flush.partition, token, t.Progress.Load, append([]byte{}, t.Progress.Through...), t.Progress.Origins, opened, closed, loadReplays, streamReplays)
+	return token, err
+}
