@@ -45,7 +45,9 @@ type Change struct {
 	// The rest is for events only.
 
 	// Table is the source's name for the table.
-	Table    string
+	Table string
+	// Created says that the event is an insert.
+	Created  bool
 	Position record.Position
 	// Time is when the source committed the change; zero if it does not say.
 	Time time.Time

@@ -30,6 +30,8 @@ type Options struct {
 	// Key names the fields that are real in a delete whose message has no key.
 	// It may be nil.
 	Key func(table, field string) bool
+	// Deletes is what Decoder.Deletes returned when the topic was last read, or zero.
+	Deletes DeleteStyle
 }
 
 // Message is a Kafka record.
@@ -54,7 +56,7 @@ type Decoder struct {
 	headers      fastjson.Arena
 
 	// What the last row showed of the topic, since a tombstone shows nothing.
-	deletes deleteStyle
+	deletes DeleteStyle
 	table   string
 
 	// Deletes that have only a key keep a layout of their own, so that they do
@@ -65,11 +67,11 @@ type Decoder struct {
 	row, before image
 }
 
-// deleteStyle is how a topic says that a row is gone.
-type deleteStyle int
+// DeleteStyle is how a topic says that a row is gone. The numbers are stored.
+type DeleteStyle int
 
 const (
-	deletesUnknown deleteStyle = iota
+	deletesUnknown DeleteStyle = iota
 	deletesByEvent             // a tombstone only repeats the event before it
 	deletesByTombstone
 )
@@ -79,12 +81,16 @@ func NewDecoder(options Options) *Decoder {
 	schemas := &registry{address: options.Registry}
 	return &Decoder{
 		options:     options,
+		deletes:     options.Deletes,
 		placeholder: newPlaceholder(options.Placeholder),
 		keys:        opener{registry: schemas},
 		values:      opener{registry: schemas},
 		shapes:      map[string]*sources.Shape{},
 	}
 }
+
+// Deletes returns what the messages so far have shown of the topic's deletes.
+func (d *Decoder) Deletes() DeleteStyle { return d.deletes }
 
 // event is a message taken apart, whatever its form.
 type event struct {
@@ -197,7 +203,7 @@ func (d *Decoder) readTombstone(e *event, m Message) error {
 
 func (d *Decoder) fill(change *sources.Change, e *event) error {
 	change.Table, change.Time = d.table, e.time(change.Time)
-	change.Deleted = e.op == opDelete
+	change.Created, change.Deleted = e.op == opCreate, e.op == opDelete
 	switch {
 	case e.op == opMessage:
 		return errNoRow

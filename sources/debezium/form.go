@@ -129,7 +129,6 @@ func (d *Decoder) readHeaders(e *event, headers []Header) {
 }
 
 func (e *event) readFlattened() {
-	inHeaders := e.place
 	e.row, e.rowSchema, e.flattened = e.value.object, e.value.schema, true
 	e.row.Visit(func(name []byte, v *fastjson.Value) {
 		if isMetadata(name) {
@@ -141,11 +140,6 @@ func (e *event) readFlattened() {
 		e.op = opDelete
 	case e.op == opCreate && e.inSnapshot():
 		e.op = opRead
-	}
-	// Without __deleted, deletes are tombstones, which have headers but no
-	// fields. Rows with a position could not be ordered against them.
-	if e.deleted == nil && e.op != opRead {
-		e.place = inHeaders
 	}
 }
 

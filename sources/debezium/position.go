@@ -116,7 +116,9 @@ func (p *place) postgres(s steps) steps {
 	}
 	commit, _, _ := bytes.Cut(p.sequence.GetStringBytes(), []byte(","))
 	if commit = bytes.Trim(commit, `[" `); string(commit) == "null" {
-		commit = []byte("0")
+		// No commit has been seen since the connector started. The change's own
+		// place sorts it after the key's earlier commits and before all later ones.
+		return s.number("lsn", p.lsn).number("lsn", p.lsn)
 	}
 	return s.digits("sequence", commit).number("lsn", p.lsn)
 }

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"redstream/internal/loads"
+	"redstream/pipeline/publish"
+)
+
+// printable keeps users' text from steering the terminal.
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
+}
+
+func (c *cli) warnf(format string, args ...any) {
+	_, _ = fmt.Fprintln(c.stderr, "redstream:", printable(fmt.Sprintf(format, args...))) // there is nowhere else to say it
+}
+
+// report tells what became of a load.
+func (c *cli) report(r publish.Result) {
+	var outcome string
+	switch r.Status {
+	case loads.Held:
+		c.warnf("%s is held (load %d): %s", r.FileName, r.ID, r.Reason)
+		return
+	case loads.Repeated:
+		outcome = "nothing changed: " + r.Reason
+	default:
+		outcome = fmt.Sprintf("%d rows read, %d opened, %d closed", r.Rows, r.Opened, r.Closed)
+		for _, count := range []struct {
+			n    int64
+			what string
+		}{{r.Duplicates, "duplicate"}, {r.Replays, "replayed"}, {r.FutureDated, "future-dated"}, {r.Rejected, "rejected"}} {
+			if count.n > 0 {
+				outcome += fmt.Sprintf(", %d %s", count.n, count.what)
+			}
+		}
+	}
+	// The load is done whether or not anyone reads this.
+	_, _ = fmt.Fprintln(c.stdout, printable(fmt.Sprintf("%s: load %d into %s for %s: %s", r.FileName, r.ID, r.Table, r.Day, outcome)))
+	if r.Rejected > 0 {
+		partial := ""
+		if r.Partial {
+			partial = " A key is unreadable, so this load deletes nothing."
+		}
+		c.warnf("warning: %s: %d rejected; see red.rejected where load_id = %d.%s%s", r.FileName, r.Rejected, r.ID, partial, r.Rejects)
+	}
+}
+
+// logLoad is report for a service's log, which gets no values from rows.
+func (c *cli) logLoad(r publish.Result) {
+	log := c.log.With("load", r.ID, "file", r.FileName, "table", r.Table, "bdate", r.Day.String())
+	switch {
+	case r.Status == loads.Held:
+		log.Error("load held; red.loads and the note in data/error say why")
+	case r.Rejected > 0:
+		log.Warn("loaded with rejected rows; see red.rejected", "rows", r.Rows, "rejected", r.Rejected)
+	default:
+		log.Info(string(r.Status), "rows", r.Rows, "opened", r.Opened, "closed", r.Closed)
+	}
+}

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"time"
+
+	"redstream/record"
+)
+
+// parseDay reads a flag that may be empty, in which case it returns nil.
+func parseDay(flag, text string) (*record.Day, error) {
+	if text == "" {
+		return nil, nil
+	}
+	day, err := record.ParseDay(text)
+	if err != nil {
+		return nil, usageErrorf("--%s: %w", flag, err)
+	}
+	return &day, nil
+}
+
+// parseInstant reads a technical time, which is UTC unless it has an offset. It returns nil for an empty flag.
+func parseInstant(flag, text string) (*time.Time, error) {
+	if text == "" {
+		return nil, nil
+	}
+	v, err := record.Type{Base: record.TimestampTZ}.Convert(record.Text(text), time.UTC)
+	if err != nil || v.Num/1000 < int64(record.InstantOf(record.FirstDay.Time())) || v.Num/1000 > int64(record.OpenInstant) {
+		return nil, usageErrorf("--%s: %q is not a time: write it as 2025-01-31T18:00:00.000Z", flag, text)
+	}
+	return new(time.UnixMicro(v.Num).UTC()), nil
+}

@@ -1,0 +1,75 @@
+// Package app wires the parts of redstream together for its commands.
+package app
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"redstream/internal/catalog"
+	"redstream/internal/config"
+	"redstream/internal/embedded"
+	"redstream/internal/pg"
+	"redstream/pipeline/publish"
+	"redstream/pipeline/stage"
+	"redstream/sources/file"
+)
+
+// App is a configuration with its database open.
+type App struct {
+	Config *config.Config
+	Pool   *pgxpool.Pool
+	// URL is the database's, which may be the private server's.
+	URL string
+
+	log     *slog.Logger
+	catalog *catalog.Catalog
+	private *embedded.Postgres
+}
+
+// Open connects to the configured PostgreSQL, or starts the private one, and creates the configured tables.
+func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (_ *App, err error) {
+	a := &App{Config: cfg, URL: cfg.Postgres, log: log}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, a.Close())
+		}
+	}()
+	if a.URL == "" {
+		if a.private, err = embedded.OpenPostgres(ctx, a.ownDir("postgres"), embedded.PostgresOptions{}); err != nil {
+			return nil, err
+		}
+		a.URL = a.private.URL()
+	}
+	if a.Pool, err = pg.Open(ctx, a.URL); err != nil {
+		return nil, err
+	}
+	if a.catalog, err = catalog.Open(ctx, a.Pool, cfg); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// Close disconnects. If no other command uses the private server, it stops.
+func (a *App) Close() error {
+	if a.Pool != nil {
+		a.Pool.Close()
+	}
+	if a.private == nil {
+		return nil
+	}
+	return a.private.Close()
+}
+
+func (a *App) ownDir(name string) string { return filepath.Join(a.Config.Dir, ".redstream", name) }
+
+func (a *App) dataDir() string { return filepath.Join(a.Config.Dir, "data") }
+
+func (a *App) folders() (*file.Folders, error) { return file.OpenFolders(a.dataDir()) }
+
+func (a *App) publisher(s *stage.Stage) *publish.Env {
+	return &publish.Env{Pool: a.Pool, Stage: s, Catalog: a.catalog, Zone: a.Config.Timezone, TempDir: a.ownDir("tmp"), Log: a.log}
+}

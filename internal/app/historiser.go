@@ -1,0 +1,70 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"redstream/internal/pg"
+	"redstream/pipeline/publish"
+	"redstream/pipeline/stage"
+	"redstream/pipeline/worker"
+	"redstream/state"
+)
+
+var workerLock = pg.Key{Class: pg.WorkerLock}
+
+// work runs a worker. Without a group it takes every partition, so the caller must hold the worker lock alone.
+func (a *App) work(ctx context.Context, s *stage.Stage, stateDir, group string) error {
+	store, err := state.Open(cmp.Or(stateDir, a.ownDir("state")))
+	if err != nil {
+		return err
+	}
+	err = worker.Run(ctx, worker.Options{Pool: a.Pool, Stage: s, State: store, TempDir: a.ownDir("tmp"), Group: group})
+	if errors.Is(err, state.ErrDamaged) {
+		return errors.Join(err, store.Discard())
+	}
+	if closeErr := store.Close(); closeErr != nil {
+		a.log.Warn("the state was not saved, and will be rebuilt", "error", closeErr)
+	}
+	return err
+}
+
+// publishing calls use with a staging topic that is sure to be historised: by
+// the running workers or, while there are none, by this process.
+func (a *App) publishing(ctx context.Context, stateDir string, use func(context.Context, *publish.Env) error) error {
+	withStage := func(ctx context.Context, historise func(context.Context, *stage.Stage) error) error {
+		s, err := stage.Open(ctx, a.Pool, a.Config)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		return alongside(ctx, func(ctx context.Context) error { return use(ctx, a.publisher(s)) },
+			a.retrying("the worker", fewTries, func(ctx context.Context) error { return historise(ctx, s) }))
+	}
+	alone := func(ctx context.Context, s *stage.Stage) error { return a.work(ctx, s, stateDir, "") }
+
+	if !a.Config.EmbeddedKafka() {
+		return withStage(ctx, func(ctx context.Context, s *stage.Stage) error {
+			// Asking without waiting keeps this from standing in the way of a worker that starts.
+			for {
+				lock, err := pg.TryAcquire(ctx, a.Pool, workerLock)
+				if lock != nil {
+					return holding(ctx, lock, func(ctx context.Context) error { return alone(ctx, s) })
+				}
+				if err = errors.Join(err, pg.Sleep(ctx, 200*time.Millisecond)); err != nil {
+					return err
+				}
+			}
+		})
+	}
+	// Each process has its own embedded broker, so they take turns.
+	slow := time.AfterFunc(5*time.Second, func() { a.log.Info("waiting for another redstream process that is historising into this database") })
+	lock, err := pg.Acquire(ctx, a.Pool, workerLock)
+	slow.Stop()
+	if err != nil {
+		return err
+	}
+	return holding(ctx, lock, func(ctx context.Context) error { return withStage(ctx, alone) })
+}

@@ -1,0 +1,101 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"redstream/internal/catalog"
+	"redstream/internal/pg"
+	"redstream/pipeline/stage"
+	"redstream/pipeline/wire"
+	"redstream/state"
+)
+
+// job is work that goes on until its context ends or it fails.
+type job func(context.Context) error
+
+// alongside runs main while jobs run. The first job to fail ends it, and its end stops the jobs.
+func alongside(ctx context.Context, main job, jobs ...job) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	ended := make(chan struct{}, len(jobs))
+	for _, j := range jobs {
+		go func() {
+			stop(j(ctx))
+			ended <- struct{}{}
+		}()
+	}
+	err := main(ctx)
+	if cause := context.Cause(ctx); err != nil && cause != nil {
+		err = cause
+	}
+	stop(nil)
+	for range jobs {
+		<-ended
+	}
+	return err
+}
+
+// every returns a job that does something again and again.
+func every(interval time.Duration, do job) job {
+	return func(ctx context.Context) error {
+		for {
+			if err := errors.Join(do(ctx), pg.Sleep(ctx, interval)); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// holding runs work for as long as lock is held, and then releases it.
+func holding(ctx context.Context, lock *pg.Lock, work job) error {
+	defer lock.Release()
+	return alongside(ctx, work, func(ctx context.Context) error {
+		for {
+			if err := pg.Sleep(ctx, time.Second); err != nil {
+				return err
+			}
+			if err := lock.Check(ctx); err != nil {
+				return err
+			}
+		}
+	})
+}
+
+// permanent reports whether trying again cannot help.
+func permanent(err error) bool {
+	_, conflict := errors.AsType[*catalog.ConflictError](err)
+	return conflict || errors.Is(err, stage.ErrLostRecords) || errors.Is(err, wire.ErrNewerFormat) || errors.Is(err, state.ErrInUse)
+}
+
+// How a failed job is tried again.
+const (
+	firstPause   = 100 * time.Millisecond
+	longestPause = 3 * time.Second
+	// A job that has run this long has got over its last failure.
+	recoveredAfter = 2 * time.Minute
+	// fewTries is for commands that someone waits for: about ten seconds' worth.
+	fewTries = 7
+	forever  = -1
+)
+
+// retrying returns a job that starts j anew after a failure, up to tries times in a row.
+func (a *App) retrying(name string, tries int, j job) job {
+	return func(ctx context.Context) error {
+		for failures := 0; ; failures++ {
+			started := time.Now()
+			err := j(ctx)
+			if time.Since(started) > recoveredAfter {
+				failures = 0
+			}
+			if err == nil || ctx.Err() != nil || permanent(err) || failures == tries {
+				return err
+			}
+			a.log.Warn(name+" failed; trying again", "error", err)
+			if err := pg.Sleep(ctx, min(firstPause<<min(failures, 10), longestPause)); err != nil {
+				return err
+			}
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"redstream/internal/loads"
+	"redstream/pipeline/publish"
+	"redstream/sources/file"
+)
+
+// ErrHeld means that a load was held. Its result has said why.
+var ErrHeld = errors.New("a load was held")
+
+// Report is told what became of each load.
+type Report func(publish.Result)
+
+// Load historises files in the order given, each as request says, and archives
+// a copy of each. It goes on past a file that is held, and then returns ErrHeld.
+func (a *App) Load(ctx context.Context, request publish.Request, paths []string, report Report) error {
+	folders, err := a.folders()
+	if err != nil {
+		return err
+	}
+	var outcome error
+	err = a.publishing(ctx, "", func(ctx context.Context, env *publish.Env) error {
+		for _, path := range paths {
+			results, err := loadAndCopy(ctx, env, request, path, folders)
+			for _, result := range results {
+				report(result)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+			if has(results, loads.Held) {
+				outcome = ErrHeld
+			}
+		}
+		return nil
+	})
+	return cmp.Or(err, outcome)
+}
+
+func has(results []publish.Result, status loads.Status) bool {
+	return slices.ContainsFunc(results, func(r publish.Result) bool { return r.Status == status })
+}
+
+// loadAndCopy archives the very bytes that were loaded, even if the file changes meanwhile.
+func loadAndCopy(ctx context.Context, env *publish.Env, request publish.Request, path string, folders *file.Folders) ([]publish.Result, error) {
+	archived, err := folders.NewCopy(filepath.Base(path))
+	if err != nil {
+		return nil, err
+	}
+	defer archived.Discard()
+	results, err := loadFile(ctx, env, request, path, archived)
+	if err == nil && has(results, loads.Loaded) {
+		if _, err = archived.Archive(); err != nil {
+			err = fmt.Errorf("it is loaded, but not archived: %w", err)
+		}
+	}
+	return results, err
+}
+
+func loadFile(ctx context.Context, env *publish.Env, request publish.Request, path string, copied io.Writer) (_ []publish.Result, err error) {
+	input, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, input.Close()) }()
+	request.Name = filepath.Base(path)
+	return env.Load(ctx, &request, io.TeeReader(input, copied))
+}

@@ -1,0 +1,128 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"redstream/internal/config"
+	"redstream/internal/loads"
+	"redstream/internal/pg"
+	"redstream/pipeline/publish"
+	"redstream/pipeline/stage"
+)
+
+// RunOptions are the settings of Run.
+type RunOptions struct {
+	// Once makes Run return when all that was waiting is historised.
+	Once bool
+	// StateDir is the folder of the worker's state; "" for the default.
+	StateDir string
+	Report   Report
+}
+
+const (
+	watchEvery = 250 * time.Millisecond
+	sweepEvery = 2 * time.Second
+)
+
+// Run is a worker: it watches for files, routes the Debezium sources and
+// historises its share of the staging topic, until ctx ends. With Once it
+// returns ErrHeld if a file was held.
+func (a *App) Run(ctx context.Context, options RunOptions) error {
+	tries := forever
+	if options.Once {
+		tries = fewTries
+	}
+	w := &watcher{App: a, report: options.Report, unwanted: map[string]bool{}}
+	jobs := []job{a.retrying("ending abandoned loads", tries, every(sweepEvery, func(ctx context.Context) error { return loads.Sweep(ctx, a.Pool) }))}
+	catchUp := func(context.Context) error { return nil }
+
+	if a.Config.EmbeddedKafka() {
+		w.publishing = func(ctx context.Context, use func(context.Context, *publish.Env) error) error {
+			return a.publishing(ctx, options.StateDir, use)
+		}
+		for _, source := range a.streams() {
+			a.log.Warn("without `kafka: {brokers: ...}` there is no topic to read; only `redstream load` feeds this source", "source", source.Name)
+		}
+	} else {
+		s, err := stage.Open(ctx, a.Pool, a.Config)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		env := a.publisher(s)
+		w.publishing = func(ctx context.Context, use func(context.Context, *publish.Env) error) error { return use(ctx, env) }
+		jobs = append(jobs, a.groupJobs(env, options.StateDir, tries)...)
+		catchUp = func(ctx context.Context) error {
+			for _, source := range a.streams() {
+				if err := env.AwaitRouted(ctx, source); err != nil {
+					return err
+				}
+			}
+			return s.Drain(ctx)
+		}
+	}
+
+	sweep := func(context.Context) error { return nil }
+	if a.watchesFiles() {
+		var err error
+		if w.folders, err = a.folders(); err != nil {
+			return err
+		}
+		sweep = func(ctx context.Context) (err error) {
+			for again := true; again && err == nil; {
+				again, err = w.sweep(ctx)
+			}
+			return err
+		}
+	}
+	if !options.Once {
+		a.log.Info("running")
+		err := alongside(ctx, a.retrying("loading dropped files", tries, every(watchEvery, sweep)), jobs...)
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	err := alongside(ctx, a.retrying("catching up", tries, func(ctx context.Context) error {
+		if err := sweep(ctx); err != nil {
+			return err
+		}
+		return errors.Join(catchUp(ctx), loads.Sweep(ctx, a.Pool))
+	}), jobs...)
+	if err == nil && w.held {
+		return ErrHeld
+	}
+	return err
+}
+
+func (a *App) streams() (streams []*config.Source) {
+	for _, source := range a.Config.Sources {
+		if source.Debezium != nil {
+			streams = append(streams, source)
+		}
+	}
+	return streams
+}
+
+// groupJobs are a worker of the consumer group, and a router for each stream, which waits for its turn.
+func (a *App) groupJobs(env *publish.Env, stateDir string, tries int) []job {
+	jobs := []job{a.retrying("the worker", tries, func(ctx context.Context) error {
+		lock, err := pg.AcquireShared(ctx, a.Pool, workerLock)
+		if err != nil {
+			return err
+		}
+		return holding(ctx, lock, func(ctx context.Context) error { return a.work(ctx, env.Stage, stateDir, a.Config.Name) })
+	})}
+	for _, source := range a.streams() {
+		jobs = append(jobs, a.retrying("reading source "+source.Name, tries, func(ctx context.Context) error {
+			lock, err := pg.Acquire(ctx, a.Pool, pg.SourceLock.Named(source.Name))
+			if err != nil {
+				return err
+			}
+			return holding(ctx, lock, func(ctx context.Context) error { return env.Route(ctx, source) })
+		}))
+	}
+	return jobs
+}

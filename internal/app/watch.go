@@ -1,0 +1,159 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"redstream/internal/config"
+	"redstream/internal/loads"
+	"redstream/internal/pg"
+	"redstream/pipeline/publish"
+	"redstream/record"
+	"redstream/sources/file"
+)
+
+// settleFor is how long a dropped file must stay unchanged before it is taken.
+const settleFor = 500 * time.Millisecond
+
+// watcher loads the files that are dropped into data/input.
+type watcher struct {
+	*App
+	folders *file.Folders
+	report  Report
+	// publishing lends it a staging topic.
+	publishing func(context.Context, func(context.Context, *publish.Env) error) error
+	// unwanted has the names that no source matches, which are reported once.
+	unwanted map[string]bool
+	held     bool
+}
+
+func (a *App) watchesFiles() bool {
+	for _, source := range a.Config.Sources {
+		if source.File != nil && source.File.Match != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// drop is a waiting file and the sources that want it.
+type drop struct {
+	file.Dropped
+	sources []*config.Source
+	day     record.Day
+}
+
+// waiting returns the files that some source wants, oldest business day first.
+func (w *watcher) waiting() ([]drop, error) {
+	files, err := w.folders.Waiting()
+	var drops []drop
+	for _, f := range files {
+		d := drop{Dropped: f}
+		for _, name := range slices.Sorted(maps.Keys(w.Config.Sources)) {
+			if source := w.Config.Sources[name]; source.File != nil {
+				if matches, _ := filepath.Match(source.File.Match, f.Name); matches { // the config has checked the pattern
+					d.sources = append(d.sources, source)
+				}
+			}
+		}
+		if len(d.sources) > 0 {
+			d.day, _, _ = publish.DeliveryDay(&publish.Request{Source: d.sources[0], Name: f.Name}, w.Config.Timezone) // its load reports a bad name
+			drops = append(drops, d)
+		} else if !w.unwanted[f.Name] {
+			w.unwanted[f.Name] = true
+			w.log.Warn("no source's `file: {match: ...}` fits this file, so it stays where it is", "file", f.Path)
+		}
+	}
+	slices.SortStableFunc(drops, func(a, b drop) int { return cmp.Or(cmp.Compare(a.day, b.day), a.ModTime.Compare(b.ModTime)) })
+	return drops, err
+}
+
+// sweep loads the files that are waiting and have stopped changing. It reports whether some had not.
+func (w *watcher) sweep(ctx context.Context) (unsettled bool, err error) {
+	seen, err := w.waiting()
+	if err != nil || len(seen) == 0 {
+		return false, err
+	}
+	if err := pg.Sleep(ctx, settleFor); err != nil {
+		return false, err
+	}
+	// Several processes may watch one folder.
+	turn := flock.New(filepath.Join(w.dataDir(), ".watch"))
+	if _, err := turn.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return false, err
+	}
+	defer func() { err = errors.Join(err, turn.Unlock()) }()
+	drops, err := w.waiting()
+	if err != nil {
+		return false, err
+	}
+	before := map[string]file.Dropped{}
+	for _, d := range seen {
+		before[d.Path] = d.Dropped
+	}
+	drops = slices.DeleteFunc(drops, func(d drop) bool {
+		was, known := before[d.Path]
+		changing := known && (was.Size != d.Size || !was.ModTime.Equal(d.ModTime))
+		unsettled = unsettled || changing
+		return changing || !known
+	})
+	if len(drops) == 0 {
+		return unsettled, nil
+	}
+	err = w.publishing(ctx, func(ctx context.Context, env *publish.Env) error {
+		for _, d := range drops {
+			// A file left in work may have hidden a namesake in input.
+			unsettled = unsettled || filepath.Base(filepath.Dir(d.Path)) == "work"
+			if err := w.load(ctx, env, d); err != nil {
+				return fmt.Errorf("%s: %w", d.Name, err)
+			}
+		}
+		return nil
+	})
+	return unsettled, err
+}
+
+// load takes a file through work to archive or error. After a failure it stays in work, to be tried again.
+func (w *watcher) load(ctx context.Context, env *publish.Env, d drop) error {
+	path, err := w.folders.Take(d.Dropped)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	var notes []string
+	for _, source := range d.sources {
+		results, err := loadFile(ctx, env, publish.Request{Source: source}, path, io.Discard)
+		if denied, ok := errors.AsType[*fs.PathError](err); ok && denied.Path == path && errors.Is(err, fs.ErrPermission) {
+			w.log.Error("a dropped file cannot be read", "error", err)
+			notes, err = append(notes, err.Error()), nil
+		}
+		if err != nil {
+			return err
+		}
+		for _, result := range results {
+			if w.report(result); result.Status == loads.Held {
+				notes = append(notes, fmt.Sprintf("Load %d of source %s is held: %s", result.ID, source.Name, result.Reason))
+			}
+		}
+	}
+	if len(notes) == 0 {
+		_, err = w.folders.Archive(path)
+		return err
+	}
+	w.held = true
+	_, err = w.folders.Fail(path, strings.Join(notes, "\n")+"\n")
+	return err
+}

@@ -1,0 +1,138 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"redstream/internal/loads"
+	"redstream/pipeline/wire"
+)
+
+// deliver takes the domain's lease, checks the draft against what is stored,
+// and publishes it. If it must not be published, it sets the draft's Reason.
+func (e *Env) deliver(ctx context.Context, request *Request, d *draft, dated bool) error {
+	if len(d.bindings) == 0 {
+		d.Reason = "it has no event that can be read." + d.firstRejects()
+		return nil
+	}
+	lease, err := loads.Take(ctx, e.Pool, d.DomainID)
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
+
+	if dated || d.events != nil {
+		earlier, err := loads.SameFile(ctx, e.Pool, &d.Load, d.events != nil)
+		if err != nil || earlier != 0 {
+			d.Status, d.Reason = loads.Repeated, fmt.Sprintf("load %d had the same name and bytes", earlier)
+			return err
+		}
+	}
+	if lease.Streamed {
+		if err := e.Stage.Drain(ctx); err != nil {
+			return err
+		}
+	}
+	before, after, err := loads.Neighbours(ctx, e.Pool, &d.Load)
+	if err != nil {
+		return err
+	}
+	if d.Reason, err = e.check(ctx, d, before, after); d.Reason != "" || err != nil {
+		return err
+	}
+	for _, binding := range d.bindings {
+		if err := e.Catalog.Adopt(ctx, binding); err != nil {
+			return err
+		}
+	}
+	if err := e.adoptOrphans(ctx, d); err != nil {
+		return err
+	}
+	moves, err := e.findMoves(ctx, d, after)
+	if err != nil {
+		return err
+	}
+	if d.events != nil {
+		d.FutureDated = d.events.futureDated
+	}
+	if err := lease.Begin(ctx, &d.Load, request.KnownAt, d.rejected); err != nil {
+		if refused, ok := errors.AsType[*loads.KnownAtError](err); ok {
+			d.Reason = refused.Problem
+			return nil
+		}
+		return err
+	}
+	if err = storePlaces(ctx, lease.Conn, d, moves); err == nil {
+		err = e.publish(ctx, d)
+	}
+	// Even after an interruption, so that the load does not hold up the views.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+	defer cancel()
+	loaded, settleErr := lease.Settle(ctx, &d.Load)
+	if loaded {
+		return nil
+	}
+	if err = errors.Join(err, settleErr); err == nil {
+		err = errors.New("some of it did not reach the workers")
+	}
+	return fmt.Errorf("load %d was cut short, and nothing of it is shown: %w", d.ID, err)
+}
+
+const settleTimeout = 10 * time.Minute
+
+// check returns why the load must be held, or "".
+func (e *Env) check(ctx context.Context, d *draft, before, after *loads.Load) (string, error) {
+	if d.events != nil {
+		return d.tooManyRejected(), nil
+	}
+	var earlier []byte
+	var err error
+	if d.sampled() {
+		if earlier, err = loads.KeySampleOn(ctx, e.Pool, d.DomainID, d.Day); err != nil {
+			return "", err
+		}
+	}
+	sample := newSampler(earlier)
+	err = d.groups(true, func(g *group) error {
+		if slices.ContainsFunc(g.statements, keeps) {
+			sample.add(g.bsk)
+		}
+		return nil
+	})
+	if d.sampled() {
+		d.KeySample = sample.encode()
+	}
+	if reason := d.tooManyRejected(); reason != "" || err != nil || d.Forced {
+		return reason, err
+	}
+	if reason := d.changedColumns(before, after); reason != "" || !d.Full {
+		return reason, nil
+	}
+	if d.Rows == 0 {
+		return "it is a full load without rows, which would delete every key. If that is meant, load it with --force", nil
+	}
+	if sample.keepsMost() {
+		return "", nil
+	}
+	return e.massDelete(ctx, d)
+}
+
+// publish returns once the workers have flushed the load.
+func (e *Env) publish(ctx context.Context, d *draft) error {
+	sender := e.Stage.NewSender()
+	packer := newPacker(e.Stage, sender, wire.Header{Domain: d.DomainID, Load: d.ID})
+	err := d.groups(false, func(g *group) error { return packer.add(ctx, g.bsk, g.unit, g.statements...) })
+	if err == nil {
+		err = packer.finish(ctx)
+	}
+	if err == nil {
+		err = sender.Flush(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return e.Stage.Drain(ctx)
+}

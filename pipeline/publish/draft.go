@@ -1,0 +1,172 @@
+package publish
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"redstream/historise"
+	"redstream/internal/catalog"
+	"redstream/internal/codec"
+	"redstream/internal/extsort"
+	"redstream/internal/loads"
+	"redstream/pipeline/wire"
+	"redstream/record"
+)
+
+// draft is a load that has been read, but of which nothing is published yet.
+type draft struct {
+	loads.Load
+	rule historise.Rule
+	// bindings has one for a file of rows, and one for each shape in a file of events.
+	bindings []*catalog.Binding
+	// sorter has each statement under its unit, after its BSK.
+	sorter   *extsort.Sorter
+	rejected []loads.Rejected
+	// maxRejected is how many rejected rows the load may have.
+	maxRejected int
+
+	// events is set for a file of events. Its orphans are not in the sorter yet.
+	events  *eventReader
+	orphans []*event
+	// places has where each source row of a full load stands, if rows can move.
+	places map[string]place
+
+	payload []byte
+}
+
+// reportedRejects is how many rejected rows beyond the limit are read before a load is given up.
+const reportedRejects = 1000
+
+func (d *draft) hopeless() bool { return len(d.rejected)-reportedRejects > d.maxRejected }
+
+func (d *draft) reject(line int64, key string, reason error, raw string) {
+	d.rejected = append(d.rejected, loads.Rejected{Origin: loads.AtLine(d.FileName, line), Key: key, Reason: reason.Error(), Raw: raw})
+}
+
+// add sorts in a statement. Its values are s.Row or, to spare a copy, row.
+func (d *draft) add(unit []byte, bsk record.BSK, s *historise.Statement, row []byte) error {
+	d.payload = append(wire.AppendStatement(append(d.payload[:0], bsk[:]...), s), row...)
+	return d.sorter.Add(unit, d.payload)
+}
+
+// group is all that a load says about one unit.
+type group struct {
+	unit       historise.Unit
+	bsk        record.BSK
+	statements []historise.Statement
+}
+
+// groups visits the load's units in order, each with its statements in order
+// and without duplicates. The first call counts and rejects the duplicates.
+func (d *draft) groups(first bool, visit func(*group) error) error {
+	var g group
+	return d.sorter.Groups(func(unit string, payloads []string) error {
+		g.unit, g.statements = historise.Unit(unit), slices.Grow(g.statements[:0], len(payloads))[:len(payloads)]
+		clear(g.statements)
+		for i, payload := range payloads {
+			r := codec.NewReader(payload)
+			copy(g.bsk[:], r.Fixed(len(g.bsk)))
+			wire.ReadStatement(&r, &g.statements[i])
+			if r.More() {
+				g.statements[i].Row = record.Row(r.Rest())
+			}
+		}
+		if len(payloads) > 1 && d.events != nil {
+			slices.SortStableFunc(g.statements, func(a, b historise.Statement) int { return cmp.Compare(a.Origin, b.Origin) })
+		} else if len(payloads) > 1 {
+			g.statements = d.distinct(g.unit, g.statements, first)
+		}
+		return visit(&g)
+	})
+}
+
+// distinct sorts a unit's statements and keeps one for each day and start.
+func (d *draft) distinct(unit historise.Unit, all []historise.Statement, report bool) []historise.Statement {
+	var unreadable []historise.Statement
+	all = slices.DeleteFunc(all, func(s historise.Statement) bool {
+		if s.Kind == historise.Unreadable {
+			unreadable = append(unreadable, s)
+		}
+		return s.Kind == historise.Unreadable
+	})
+	slices.SortStableFunc(all, d.compare)
+	kept := all[:0]
+	for len(all) > 0 {
+		n := 1
+		for n < len(all) && d.compare(all[0], all[n]) == 0 {
+			n++
+		}
+		rivals, first := all[:n], all[0]
+		all = all[n:]
+		if slices.ContainsFunc(rivals, func(s historise.Statement) bool {
+			return s.Kind != first.Kind || s.Valid != first.Valid || !s.Row.Equal(first.Row)
+		}) {
+			unreadable = append(unreadable, historise.Statement{Kind: historise.Unreadable, Order: first.Order})
+			if report {
+				d.rejectRivals(unit, rivals)
+			}
+			continue
+		}
+		if kept = append(kept, first); report && first.Kind != historise.Moved {
+			d.Duplicates += int64(n - 1)
+		}
+	}
+	if len(unreadable) == 0 {
+		return kept
+	}
+	// A rejected row counts only where a full load would otherwise find its key absent.
+	for _, s := range unreadable {
+		if d.inExtract(s.Day) && !slices.ContainsFunc(kept, func(k historise.Statement) bool {
+			return k.Kind != historise.Moved && (d.RowDated || k.Day == s.Day)
+		}) {
+			kept = append(kept, s)
+		}
+	}
+	slices.SortStableFunc(kept, d.compare)
+	return kept
+}
+
+// compare is the rule's order. The load has no id yet, but it is the newest.
+func (d *draft) compare(a, b historise.Statement) int {
+	const newest = 1 << 62
+	a.Load, b.Load = cmp.Or(a.Load, newest), cmp.Or(b.Load, newest)
+	return d.rule.Compare(a, b)
+}
+
+// inExtract reports whether a row of day is part of a claim to have every key.
+func (d *draft) inExtract(day record.Day) bool {
+	_, found := slices.BinarySearch(d.ExtractDays, day)
+	return found || d.RowDated
+}
+
+func (d *draft) rejectRivals(unit historise.Unit, rivals []historise.Statement) {
+	const mostLines = 10
+	var lines []string
+	for _, s := range rivals[:min(len(rivals), mostLines)] {
+		lines = append(lines, strconv.FormatInt(s.Origin, 10))
+	}
+	if len(rivals) > mostLines {
+		lines = append(lines, fmt.Sprintf("%d more", len(rivals)-mostLines))
+	}
+	key, _ := d.rule.Split(unit)
+	last := len(lines) - 1
+	reason := fmt.Errorf("the key %s has different rows for %s on lines %s and %s; keep one, or add the column that tells them apart to `key:`",
+		key, rivals[0].Day, strings.Join(lines[:last], ", "), lines[last])
+	for _, s := range rivals {
+		if d.hopeless() {
+			return
+		}
+		fields := map[string]string{}
+		for _, f := range d.bindings[0].Stored {
+			if v := s.Row.Get(f.Column.ID); !v.IsNull() {
+				fields[f.Label] = v.String()
+			}
+		}
+		raw, _ := json.Marshal(fields) // strings always encode
+		d.reject(s.Origin, key.String(), reason, string(raw))
+	}
+}

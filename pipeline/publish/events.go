@@ -1,0 +1,213 @@
+package publish
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"redstream/historise"
+	"redstream/internal/catalog"
+	"redstream/internal/config"
+	"redstream/pipeline/wire"
+	"redstream/record"
+	"redstream/sources"
+	"redstream/sources/debezium"
+)
+
+// clockSkew is how far a source's clock may be ahead before its events count as future-dated.
+const clockSkew = time.Minute
+
+// event is a statement from a stream.
+type event struct {
+	wire.Entry
+	bsk record.BSK
+	// orphan says that the event is an insert which left values out. It comes
+	// from a change of key, and the old key has those values.
+	orphan bool
+}
+
+// eventReader turns one table's change events into statements.
+type eventReader struct {
+	catalog *catalog.Catalog
+	source  *config.Source
+	table   string
+	zone    *time.Location
+	// bound is called with each new binding before it is used.
+	bound    func(context.Context, *catalog.Binding) error
+	builders map[*sources.Shape]boundShape
+	// futureDated counts the events that were dated by their arrival instead.
+	futureDated int64
+}
+
+type boundShape struct {
+	*builder
+	problem error
+}
+
+func (e *Env) newEventReader(source *config.Source, table string, bound func(context.Context, *catalog.Binding) error) *eventReader {
+	return &eventReader{catalog: e.Catalog, source: source, table: table, zone: e.Zone, bound: bound, builders: map[*sources.Shape]boundShape{}}
+}
+
+// decoderOptions answers for the table that tableOf gives for an event's own.
+func (e *Env) decoderOptions(source *config.Source, tableOf func(string) string) debezium.Options {
+	return debezium.Options{
+		Registry: source.Debezium.Registry, Placeholder: source.Debezium.Placeholder, DecimalsAsStrings: source.Debezium.Decimals == "string",
+		Known: func(table, field string) (record.Type, bool) {
+			return e.Catalog.KnownType(source, tableOf(table), field)
+		},
+		Key: func(table, field string) bool { return e.Catalog.InPrimaryKey(source, tableOf(table), field) },
+	}
+}
+
+// rejection is why a row or an event cannot be read. Other errors are the machinery's.
+type rejection struct {
+	key string
+	error
+}
+
+func (r *eventReader) builder(ctx context.Context, change *sources.Change) (boundShape, error) {
+	shape := change.Shape
+	if known, found := r.builders[shape]; found {
+		return known, nil
+	}
+	binding, err := r.catalog.Bind(ctx, r.source, r.table, shape)
+	if problem, ok := errors.AsType[*catalog.ShapeError](err); ok {
+		r.builders[shape] = boundShape{problem: problem}
+		return r.builders[shape], nil
+	}
+	if err == nil {
+		err = r.bound(ctx, binding)
+	}
+	if err != nil {
+		return boundShape{}, err
+	}
+	var sourceKey []int
+	for _, name := range shape.Key {
+		sourceKey = append(sourceKey, slices.IndexFunc(shape.Fields, func(f sources.Field) bool { return f.Name == name }))
+	}
+	r.builders[shape] = boundShape{builder: newBuilder(binding, slices.DeleteFunc(sourceKey, func(at int) bool { return at < 0 }), r.zone)}
+	return r.builders[shape], nil
+}
+
+// arrival is when events are read, and the business day of those that have no usable time.
+type arrival struct {
+	now time.Time
+	day record.Day
+}
+
+// read appends a change's statements. origin is its offset or line.
+func (r *eventReader) read(ctx context.Context, dst []event, change *sources.Change, origin int64, at arrival) ([]event, *rejection, error) {
+	if change.Shape == nil || change.Values == nil {
+		return dst, &rejection{error: errors.New(change.Problem)}, nil
+	}
+	b, err := r.builder(ctx, change)
+	if err != nil {
+		return dst, nil, err
+	}
+	var key []byte
+	problem := b.problem
+	if problem == nil {
+		key, problem = b.key(change.Values)
+	}
+	if change.Problem != "" {
+		problem = errors.New(change.Problem)
+	}
+	if problem == nil {
+		s := historise.Statement{Order: historise.Order{Event: true}, Position: change.Position, Origin: origin}
+		s.Day, s.SourceTime = r.date(change.Time, at)
+		var events []event
+		if events, problem = b.appendEvent(dst, change, record.Key(key), s); problem == nil {
+			return events, nil, nil
+		}
+		key, _ = b.key(change.Values)
+	}
+	return dst, &rejection{key: record.Key(key).String(), error: problem}, nil
+}
+
+func (r *eventReader) date(committed time.Time, at arrival) (record.Day, record.Instant) {
+	switch {
+	case committed.IsZero() || committed.Year() < 1 || committed.Year() > 9998:
+		return at.day, 0
+	case committed.After(at.now):
+		if committed.Sub(at.now) > clockSkew {
+			r.futureDated++
+		}
+		return record.DayOf(at.now.In(r.zone)), record.InstantOf(committed)
+	default:
+		return record.DayOf(committed.In(r.zone)), record.InstantOf(committed)
+	}
+}
+
+// appendEvent appends what a change says. s has its position and the day of its commit.
+func (b *builder) appendEvent(dst []event, change *sources.Change, key record.Key, s historise.Statement) ([]event, error) {
+	s.FixedDay = b.rule.Table == historise.PerDay || b.BDate >= 0 && (b.periodRows || b.rule.Table == historise.Overall)
+	if change.Deleted {
+		gone, err := b.gone(change.Values, s)
+		return append(dst, b.event(key, gone)), err
+	}
+	committed := s
+	var err error
+	if s.Day, err = b.ownDay(change.Values, s.Day); err != nil {
+		return nil, err
+	}
+	row, err := b.state(&s, change.Values)
+	if err != nil {
+		return nil, err
+	}
+	s.Row = record.Row(row)
+	moved := false
+	if change.Before != nil {
+		// Without the old key or period there is no telling whether the row moved.
+		oldKey, keyErr := b.key(change.Before)
+		gone, goneErr := b.gone(change.Before, committed)
+		moved = keyErr == nil && goneErr == nil && (!bytes.Equal(oldKey, []byte(key)) || b.periodMoved(change))
+		if moved {
+			gone.Position = gone.Position.AsDelete()
+			dst = append(dst, b.event(record.Key(oldKey), gone))
+		}
+	}
+	e := b.event(key, s)
+	e.orphan = (moved || change.Created) && s.Position.Placed() && s.Row.Incomplete()
+	return append(dst, e), nil
+}
+
+func (b *builder) event(key record.Key, s historise.Statement) event {
+	return event{Entry: wire.Entry{Unit: b.rule.Unit(key, s.Day), Statement: s}, bsk: record.NewBSK(b.Source.Domain, key)}
+}
+
+// namesPlace reports whether the field at index tells which part of its key a source row is.
+func (b *builder) namesPlace(index int) bool {
+	switch {
+	case index < 0 || b.rule.Table == historise.Overall:
+		return false
+	default:
+		return b.periodRows || b.rule.Table == historise.PerDay
+	}
+}
+
+// gone states that the source row old has left: its key, or just its period.
+func (b *builder) gone(old []record.Value, s historise.Statement) (_ historise.Statement, err error) {
+	s.Kind = historise.Gone
+	if b.namesPlace(b.BDate) {
+		if s.Day, err = b.ownDay(old, s.Day); err != nil {
+			return s, err
+		}
+	}
+	if b.namesPlace(b.ValidFrom) {
+		s.Valid.From, s.Valid.HasFrom, err = b.dayIn(b.Source.ValidFrom, old[b.ValidFrom])
+	}
+	return s, err
+}
+
+func (b *builder) periodMoved(change *sources.Change) bool {
+	return slices.ContainsFunc([]int{b.BDate, b.ValidFrom}, func(index int) bool {
+		if !b.namesPlace(index) {
+			return false
+		}
+		before, _, _ := b.dayIn("", change.Before[index]) // both were read before
+		after, _, _ := b.dayIn("", change.Values[index])
+		return before != after
+	})
+}

@@ -1,0 +1,184 @@
+package publish
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"redstream/internal/catalog"
+	"redstream/internal/config"
+	"redstream/internal/extsort"
+	"redstream/internal/loads"
+	"redstream/pipeline/stage"
+	"redstream/record"
+	"redstream/sources/file"
+)
+
+// Env is what publishers work with.
+type Env struct {
+	Pool    *pgxpool.Pool
+	Stage   *stage.Stage
+	Catalog *catalog.Catalog
+	// Zone is where business days begin.
+	Zone *time.Location
+	// TempDir takes what a load cannot sort in memory.
+	TempDir string
+	Log     *slog.Logger
+}
+
+// Request is a file to be loaded.
+type Request struct {
+	Source *config.Source
+	// Name is the file's name without its folder.
+	Name string
+	// Day and KnownAt may be nil.
+	Day     *record.Day
+	KnownAt *time.Time
+	// Force accepts a load that looks suspicious.
+	Force bool
+}
+
+// Result is what became of a load.
+type Result struct {
+	loads.Load
+	// Rejects lists the first rejected rows, each on a line of its own.
+	Rejects string
+}
+
+const sortMemory = 256 << 20
+
+// unreadableError means that a file is at fault as a whole.
+type unreadableError struct{ error }
+
+func (e *unreadableError) Unwrap() error { return e.error }
+
+// DeliveryDay returns the day of a delivery, and whether it has one of its own rather than today's.
+func DeliveryDay(request *Request, zone *time.Location) (day record.Day, dated bool, err error) {
+	source := request.Source
+	if request.Day != nil {
+		return *request.Day, true, nil
+	}
+	if source.File != nil {
+		day, dated, err = file.DayInName(request.Name, source.BDate.Filename)
+	}
+	if source.BDate.Column != "" && source.BDate.Filename == "" && !source.Full {
+		err = nil // the rows name their days, and the file's own decides nothing but ties
+	}
+	if !dated {
+		day = record.DayOf(time.Now().In(zone))
+	}
+	return day + record.Day(source.BDate.Offset), dated, err
+}
+
+// Load reads a file and returns once it is historised, or held. A file of
+// events gives a load for each table. An error means that it should be tried again.
+func (e *Env) Load(ctx context.Context, request *Request, input io.Reader) (results []Result, err error) {
+	checksum := sha256.New()
+	input = io.TeeReader(contextReader{ctx, input}, checksum)
+	day, dated, readErr := DeliveryDay(request, e.Zone)
+	drafts := []*draft{e.newDraft(request, request.Source.Table, day)}
+	defer func() {
+		for _, d := range drafts {
+			err = errors.Join(err, d.sorter.Close())
+		}
+	}()
+	switch {
+	case readErr != nil:
+		readErr = &unreadableError{readErr}
+	case request.Source.File != nil:
+		readErr = e.readRows(ctx, request, drafts[0], input, dated)
+	default:
+		drafts, readErr = e.readEvents(ctx, request, drafts[0], input)
+	}
+	if readErr != nil && !filesFault(readErr) {
+		return nil, readErr
+	}
+	complete := readErr == nil
+	for _, d := range drafts {
+		complete = complete && !d.hopeless()
+	}
+	for _, d := range drafts {
+		switch {
+		case readErr != nil:
+			d.Reason = readErr.Error()
+		case !complete:
+			if d.Reason = d.tooManyRejected(); d.Reason == "" {
+				d.Reason = "too many of the file's events for another table cannot be read"
+			}
+		default:
+			d.Checksum = hex.EncodeToString(checksum.Sum(nil))
+			if err := e.deliver(ctx, request, d, dated); err != nil {
+				return results, err
+			}
+		}
+		if d.Status != loads.Loaded {
+			if err := e.record(ctx, d); err != nil {
+				return results, err
+			}
+		}
+		results = append(results, Result{Load: d.Load, Rejects: d.firstRejects()})
+	}
+	return results, nil
+}
+
+// record stores a load that is held or repeated.
+func (e *Env) record(ctx context.Context, d *draft) error {
+	if d.Status == loads.Repeated {
+		d.rejected = nil
+	} else {
+		d.Status = loads.Held
+	}
+	d.Rejected, d.KeySample = int64(len(d.rejected)), nil
+	return loads.Record(ctx, e.Pool, &d.Load, d.rejected)
+}
+
+func filesFault(err error) bool {
+	_, unreadable := errors.AsType[*unreadableError](err)
+	_, malformed := errors.AsType[*file.FormatError](err)
+	_, misfit := errors.AsType[*catalog.ShapeError](err)
+	return (unreadable || malformed || misfit) && !errors.Is(err, errReading)
+}
+
+func (e *Env) newDraft(request *Request, table string, day record.Day) *draft {
+	source := request.Source
+	d := &draft{sorter: extsort.New(e.TempDir, sortMemory), Load: loads.Load{
+		Source: source.Name, Table: table, Domain: source.Domain, Day: day, Full: source.Full, Forced: request.Force, FileName: request.Name,
+	}}
+	switch {
+	case source.MaxRejected != nil:
+		d.maxRejected = *source.MaxRejected
+	case source.Debezium != nil:
+		d.maxRejected = eventRejects
+	}
+	return d
+}
+
+func (d *draft) bind(binding *catalog.Binding) {
+	d.bindings, d.DomainID, d.rule = append(d.bindings, binding), binding.DomainID, binding.Table.Rule
+}
+
+// errReading marks a failure to get a file's bytes, which says nothing about its content.
+var errReading = errors.New("reading the file")
+
+// contextReader makes reading a long file stop when its context ends.
+type contextReader struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (r contextReader) Read(p []byte) (n int, err error) {
+	if err = context.Cause(r.ctx); err == nil {
+		n, err = r.Reader.Read(p)
+	}
+	if err != nil && err != io.EOF {
+		err = fmt.Errorf("%w: %w", errReading, err)
+	}
+	return n, err
+}

@@ -1,0 +1,128 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"redstream/historise"
+	"redstream/internal/catalog"
+	"redstream/record"
+	"redstream/sources/debezium"
+)
+
+// eventRejects is the default max_rejected of a file of events. Like a stream
+// it moves on past bad events, but they are held in memory.
+const eventRejects = 100_000
+
+// readEvents reads a file of events into a draft for each table. first is the
+// draft of the source's table or, if its topic is a pattern, of events that name none.
+func (e *Env) readEvents(ctx context.Context, request *Request, first *draft, input io.Reader) (drafts []*draft, err error) {
+	source := request.Source
+	tableOf := func(named string) string {
+		if source.Table != "" || named == "" {
+			return source.Table
+		}
+		return catalog.TableName(named)
+	}
+	byName := map[string]*draft{}
+	draftOf := func(named string) *draft {
+		if byName[named] == nil {
+			d, table := first, tableOf(named)
+			if at := slices.IndexFunc(drafts, func(d *draft) bool { return d.Table == table }); at >= 0 {
+				d = drafts[at]
+			} else {
+				d = e.newDraft(request, table, first.Day)
+				drafts = append(drafts, d)
+			}
+			byName[named] = d
+		}
+		d := byName[named]
+		if d.events == nil {
+			d.events = e.newEventReader(source, d.Table, func(_ context.Context, binding *catalog.Binding) error {
+				d.bind(binding)
+				return nil
+			})
+		}
+		return d
+	}
+	drafts = []*draft{first}
+	lines := debezium.NewFile(input, e.decoderOptions(source, tableOf))
+	at := arrival{now: time.Now(), day: first.Day}
+	var events []event
+	for {
+		change, err := lines.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return drafts, &unreadableError{err}
+		}
+		d := draftOf(change.Table)
+		d.Rows++
+		var rejected *rejection
+		if d.Table == "" && change.Problem == "" {
+			change.Problem = "the event names no table; add source.table to it, or load it through a source that has `table:`"
+		}
+		if d.Table == "" {
+			change.Shape = nil
+		}
+		if events, rejected, err = d.events.read(ctx, events[:0], change, int64(change.Line), at); err != nil {
+			return drafts, err
+		}
+		if rejected != nil {
+			d.reject(int64(change.Line), rejected.key, rejected, lines.Raw())
+		}
+		if err := d.addEvents(events); err != nil || d.hopeless() {
+			return drafts, err
+		}
+	}
+	if first.Rows == 0 && len(drafts) > 1 {
+		drafts = drafts[1:]
+	}
+	return drafts, nil
+}
+
+func (d *draft) addEvents(events []event) error {
+	for i := range events {
+		if e := &events[i]; e.orphan {
+			d.orphans = append(d.orphans, new(*e))
+		} else if err := d.add([]byte(e.Unit), e.bsk, &e.Statement, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// adoptOrphans fills in the draft's orphans as far as it can, and sorts them in.
+func (e *Env) adoptOrphans(ctx context.Context, d *draft) error {
+	if len(d.orphans) == 0 {
+		return nil
+	}
+	deletes := map[record.Position]bool{}
+	for _, orphan := range d.orphans {
+		deletes[orphan.Position.AsDelete()] = true
+	}
+	related := slices.Clone(d.orphans)
+	err := d.groups(false, func(g *group) error {
+		if slices.ContainsFunc(g.statements, func(s historise.Statement) bool { return deletes[s.Position] }) {
+			for _, s := range g.statements {
+				e := &event{}
+				e.Unit, e.Statement = g.unit, s
+				related = append(related, e)
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		err = e.fillOrphans(ctx, d.DomainID, related)
+	}
+	for _, orphan := range d.orphans {
+		if err == nil {
+			err = d.add([]byte(orphan.Unit), orphan.bsk, &orphan.Statement, nil)
+		}
+	}
+	return err
+}
