@@ -1,0 +1,10 @@
+// Package integration_test tests redstream from the outside, through its binary.
+package integration_test
+
+import (
+	"testing"
+
+	"redstream/integration/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
