@@ -17,6 +17,7 @@ import (
 	"redstream/internal/catalog"
 	"redstream/internal/config"
 	"redstream/internal/pg"
+	"redstream/internal/query"
 )
 
 // Exit statuses.
@@ -47,6 +48,7 @@ type cli struct {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	stdout = output{stdout}
 	c := &cli{stdout: stdout, stderr: stderr, log: slog.New(slog.NewTextHandler(stderr, nil))}
 	parsed := false
 	root := &cobra.Command{
@@ -57,14 +59,14 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
 	}
 	root.PersistentFlags().StringVar(&c.configPath, "config", config.FileName, "the configuration `file`")
-	root.AddCommand(c.runCommand(), c.loadCommand())
+	root.AddCommand(c.runCommand(), c.loadCommand(), c.verifyCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 
 	command, err := root.ExecuteContextC(ctx)
 	switch {
-	case err == nil || errors.Is(err, syscall.EPIPE):
+	case err == nil || errors.Is(err, errReaderGone):
 		return 0
 	case !parsed:
 		c.warnf("%v\nSee `%s --help`.", err, command.CommandPath())
@@ -79,10 +81,20 @@ func exitStatus(err error) int {
 	_, usage := errors.AsType[usageError](err)
 	_, misconfigured := errors.AsType[*config.Error](err)
 	_, conflict := errors.AsType[*catalog.ConflictError](err)
-	if usage || misconfigured || conflict || errors.Is(err, pg.ErrBadURL) {
+	_, badRequest := errors.AsType[*query.RequestError](err)
+	if usage || badRequest || misconfigured || conflict || errors.Is(err, pg.ErrBadURL) {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+// withProject is withApp for the configuration that --config names.
+func (c *cli) withProject(ctx context.Context, use func(*app.App) error) error {
+	cfg, err := config.Load(c.configPath)
+	if err != nil {
+		return err
+	}
+	return c.withApp(ctx, cfg, use)
 }
 
 // withApp opens the configured database for the length of use.

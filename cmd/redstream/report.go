@@ -1,13 +1,30 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"redstream/internal/loads"
 	"redstream/pipeline/publish"
 )
+
+// errReaderGone means that whoever read standard output, such as head, has had enough.
+var errReaderGone = errors.New("standard output is closed")
+
+// output tells its own broken pipe, which is no failure, from that of a connection.
+type output struct{ io.Writer }
+
+func (o output) Write(p []byte) (int, error) {
+	n, err := o.Writer.Write(p)
+	if errors.Is(err, syscall.EPIPE) {
+		err = errReaderGone
+	}
+	return n, err
+}
 
 // printable keeps users' text from steering the terminal.
 func printable(s string) string {
@@ -17,6 +34,11 @@ func printable(s string) string {
 		}
 		return r
 	}, s)
+}
+
+// sayf prints a line about work that is done whether or not anyone reads of it.
+func (c *cli) sayf(format string, args ...any) {
+	_, _ = fmt.Fprintln(c.stdout, printable(fmt.Sprintf(format, args...)))
 }
 
 func (c *cli) warnf(format string, args ...any) {
@@ -43,8 +65,7 @@ func (c *cli) report(r publish.Result) {
 			}
 		}
 	}
-	// The load is done whether or not anyone reads this.
-	_, _ = fmt.Fprintln(c.stdout, printable(fmt.Sprintf("%s: load %d into %s for %s: %s", r.FileName, r.ID, r.Table, r.Day, outcome)))
+	c.sayf("%s: load %d into %s for %s: %s", r.FileName, r.ID, r.Table, r.Day, outcome)
 	if r.Rejected > 0 {
 		partial := ""
 		if r.Partial {

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"redstream/internal/app"
-	"redstream/internal/config"
 )
 
 func (c *cli) runCommand() *cobra.Command {
@@ -15,14 +14,10 @@ func (c *cli) runCommand() *cobra.Command {
 		Long:  "Historise dropped files and Debezium topics as they come. Start more workers with the\nsame configuration, each with its own --state-dir.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			cfg, err := config.Load(c.configPath)
-			if err != nil {
-				return err
-			}
 			if options.Report = c.logLoad; options.Once {
 				options.Report = c.report
 			}
-			return c.withApp(command.Context(), cfg, func(a *app.App) error { return a.Run(command.Context(), options) })
+			return c.withProject(command.Context(), func(a *app.App) error { return a.Run(command.Context(), options) })
 		},
 	}
 	command.Flags().BoolVar(&options.Once, "once", false, "stop when all that was waiting is historised")
