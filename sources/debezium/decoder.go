@@ -40,6 +40,8 @@ type Message struct {
 	Key, Value []byte
 	Headers    []Header
 	Time       time.Time
+	// AfterGap says that the partition has no record at the offset before this one.
+	AfterGap bool
 }
 
 // Header is a header of a Kafka record.
@@ -108,7 +110,8 @@ type event struct {
 // that the schema registry failed, and that m should be tried again.
 //
 // A tombstone that comes before any row may be a flattened topic's delete or
-// the echo of an envelope's. It is returned as a delete without a position.
+// the echo of an envelope's, and one after a gap may be all that compaction
+// has left of a delete. Both are returned as a delete without a position.
 func (d *Decoder) Decode(ctx context.Context, m Message) (*sources.Change, error) {
 	change := &sources.Change{Time: m.Time}
 	err := d.decode(ctx, m, change)
@@ -187,10 +190,10 @@ func (d *Decoder) readTombstone(e *event, m Message) error {
 	// With schemas, a flattened delete is a null under the row's schema.
 	if s := e.value.schema; s != nil && !s.isEnvelope() {
 		e.rowSchema, d.deletes = s, deletesByTombstone
-	} else if s != nil || d.deletes == deletesByEvent {
+	} else if s != nil || d.deletes == deletesByEvent && !m.AfterGap {
 		return errNoRow
 	}
-	if m.Key == nil && d.deletes == deletesUnknown {
+	if m.Key == nil && d.deletes != deletesByTombstone {
 		return errNoRow
 	}
 	d.readHeaders(e, m.Headers)

@@ -78,10 +78,49 @@ func TestTombstones(t *testing.T) {
 	expect(t, describe(decode(t, debezium.NewDecoder(debezium.Options{}), empty)), " ! the message is neither...")
 }
 
-func TestFlattenedRowsHaveAPositionOnlyIfTheirDeletesDo(t *testing.T) {
+func TestANewDecoderIsToldWhatATombstoneMeans(t *testing.T) {
+	for earlier, want := range map[string]string{
+		`{"op":"d","before":{"id":1}}`: "-",
+		`{"id":1,"__deleted":"true"}`:  "-",
+		`{"id":1}`:                     "delete id=1",
+	} {
+		first := debezium.NewDecoder(debezium.Options{})
+		decode(t, first, message("", earlier))
+		second := debezium.NewDecoder(debezium.Options{Deletes: first.Deletes()})
+		expect(t, describe(decode(t, second, message(`{"id":1}`, ""))), want)
+	}
+}
+
+func TestATombstoneAfterAGapIsADelete(t *testing.T) {
+	expectAll(t, debezium.NewDecoder(debezium.Options{}), []debezium.Message{
+		message(`{"id":1}`, `{"op":"c","after":{"id":1}}`), {Key: []byte(`{"id":1}`), AfterGap: true}, {AfterGap: true}, message(`{"id":1}`, ""),
+	}, "id=1", "delete id=1", "-", "-")
+}
+
+func TestFlattenedRowsKeepTheirPosition(t *testing.T) {
 	decoder := debezium.NewDecoder(debezium.Options{})
-	expect(t, string(decode(t, decoder, message("", `{"id":1,"__lsn":5}`)).Position), "")
-	expect(t, string(decode(t, decoder, message("", `{"id":1,"__lsn":5,"__deleted":"false"}`)).Position), "5.5.1")
+	for _, row := range []string{`{"id":1,"__lsn":5}`, `{"id":1,"__lsn":5,"__deleted":"false"}`} {
+		expect(t, string(decode(t, decoder, message("", row)).Position), "5.5.1")
+	}
+}
+
+func TestOnlyWhatSaysSoIsAnInsert(t *testing.T) {
+	for _, c := range []struct {
+		value, header string
+		want          bool
+	}{
+		{`{"op":"c","after":{"id":1}}`, "", true},
+		{`{"op":"u","after":{"id":1}}`, "", false},
+		{`{"op":"r","after":{"id":1}}`, "", false},
+		{`{"id":1,"__op":"c"}`, "", true},
+		{`{"id":1,"__lsn":5}`, "", false},
+		{`{"id":1,"__lsn":5}`, "__debezium.oldkey", true},
+	} {
+		m := debezium.Message{Value: []byte(c.value), Headers: []debezium.Header{{Key: c.header, Value: []byte(`{"id":2}`)}}}
+		if got := decode(t, debezium.NewDecoder(debezium.Options{}), m).Created; got != c.want {
+			t.Errorf("%s with the header %q: Created is %v", c.value, c.header, got)
+		}
+	}
 }
 
 func TestPositions(t *testing.T) {
@@ -93,7 +132,7 @@ func TestPositions(t *testing.T) {
 		{"d", `"lsn":"520","txId":8`, "520.520.0@8"},
 		{"u", `"lsn":520,"txId":"8/1"`, "520.520.1"},
 		{"u", `"lsn":18446744073709551615,"txId":8,"sequence":"[\"400\",\"520\"]"`, "400.18446744073709551615.1@8"},
-		{"u", `"lsn":520,"txId":8,"sequence":"[null,\"520\"]"`, "0.520.1@8"},
+		{"u", `"lsn":520,"txId":8,"sequence":"[null,\"520\"]"`, "520.520.1@8"},
 		{"r", `"lsn":520,"snapshot":"last"`, "~520"},
 		{"r", `"lsn":null,"sequence":"[\"400\",\"520\"]","snapshot":"incremental"`, "~"},
 		{"c", `"connector":"mysql","file":"db.example-bin.000003","pos":154,"row":2,"gtid":null`, "3.154.2.1"},

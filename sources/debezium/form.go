@@ -120,10 +120,13 @@ func rowIn(v *fastjson.Value) *fastjson.Object {
 // readHeaders takes the metadata of the flattening transform's add.headers.
 func (d *Decoder) readHeaders(e *event, headers []Header) {
 	d.headers.Reset()
-	e.op = opCreate
+	// A row that does not tell may leave values out as an update does.
+	e.op = opUpdate
 	for _, header := range headers {
 		if name := []byte(header.Key); len(header.Value) > 0 && isMetadata(name) {
 			e.setMetadata(name, d.headers.NewStringBytes(header.Value))
+		} else if header.Key == "__debezium.oldkey" {
+			e.op = opCreate
 		}
 	}
 }
@@ -138,7 +141,7 @@ func (e *event) readFlattened() {
 	switch {
 	case e.deleted.GetBool() || string(e.deleted.GetStringBytes()) == "true":
 		e.op = opDelete
-	case e.op == opCreate && e.inSnapshot():
+	case (e.op == opCreate || e.op == opUpdate) && e.inSnapshot():
 		e.op = opRead
 	}
 }
