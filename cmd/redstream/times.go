@@ -3,6 +3,7 @@ package main
 import (
 	"time"
 
+	"redstream/internal/query"
 	"redstream/record"
 )
 
@@ -28,4 +29,12 @@ func parseInstant(flag, text string) (*time.Time, error) {
 		return nil, usageErrorf("--%s: %q is not a time: write it as 2025-01-31T18:00:00.000Z", flag, text)
 	}
 	return new(time.UnixMicro(v.Num).UTC()), nil
+}
+
+// parseMoment reads a flag with a business day and one with a technical time. Either may be empty.
+func parseMoment(dayFlag, day, knownAtFlag, knownAt string) (moment query.Moment, err error) {
+	if moment.Day, err = parseDay(dayFlag, day); err == nil {
+		moment.KnownAt, err = parseInstant(knownAtFlag, knownAt)
+	}
+	return moment, err
 }

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"redstream/internal/app"
+	"redstream/internal/query"
+	"redstream/record"
+)
+
+func (c *cli) historyCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "history TABLE KEY...",
+		Short: "Show every version of a key",
+		Long: `Show every version of a key, by technical and then business time. Give one value for
+each key column, in the key's order. Put -- before values that start with a dash.`,
+		Example: "  redstream history wines Barolo\n  redstream history stock 17 '\\N'",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	domain := domainFlag(command)
+	null := command.Flags().String("null", `\N`, "the `word` that stands for a null part of the key")
+	return c.reading(command, func(args []string) (read, error) {
+		key := make([]record.Value, len(args)-1)
+		for i, text := range args[1:] {
+			if text != *null {
+				key[i] = record.Text(text)
+			}
+		}
+		return func(ctx context.Context, a *app.App, out query.Writer) error {
+			return query.History(ctx, a.Pool, query.Scope{Table: args[0], Domain: *domain}, key, a.Config.Timezone, out)
+		}, nil
+	})
+}

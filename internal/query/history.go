@@ -1,0 +1,60 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"redstream/internal/catalog"
+	"redstream/internal/pg"
+	"redstream/record"
+)
+
+// History writes every version of a key, by technical and then business time.
+// key has a text or null for each key column. As in a load, a time without an
+// offset is one in zone.
+func History(ctx context.Context, pool *pgxpool.Pool, scope Scope, key []record.Value, zone *time.Location, out Writer) error {
+	return reading(ctx, pool, out, func(conn *pgx.Conn) error {
+		s, err := scope.selection(ctx, conn)
+		if err != nil {
+			return err
+		}
+		if err := s.history(key, zone); err != nil {
+			return err
+		}
+		return s.writeTo(ctx, conn, out)
+	})
+}
+
+func (s *selection) history(key []record.Value, zone *time.Location) error {
+	if len(key) != len(s.table.Key) {
+		var columns []string
+		for _, column := range s.table.Key {
+			columns = append(columns, fmt.Sprintf("%s (%s)", column.Name, column.Type))
+		}
+		return requestErrorf("table %s has the key %s; give one value for each column, in that order, not %d", s.table.Name, strings.Join(columns, ", "), len(key))
+	}
+	where := s.inScope
+	for i, column := range s.table.Key {
+		value, err := column.Type.Convert(key[i], zone)
+		if err != nil {
+			return requestErrorf("%q is no value of the key column %s (%s): %v", key[i], column.Name, column.Type, err)
+		}
+		// IS NOT DISTINCT FROM would do for both, but cannot use the key's index.
+		if where += " AND t." + pg.Name(column.Name); value.IsNull() {
+			where += " IS NULL"
+		} else {
+			where += " = " + s.parameter(column.Type, value)
+		}
+	}
+	firstDay, _ := s.table.DayColumns()
+	s.sql = fmt.Sprintf(`SELECT t.bdomain, %s, t.tdate_from, CASE WHEN %s THEN %s ELSE t.tdate_to END AS tdate_to,
+			%s, t.red_load, t.red_event, t.red_source_time
+		FROM %s t WHERE %s AND %s ORDER BY t.tdate_from, t.%s, tdate_to, t.bdomain`,
+		s.days(), catalog.ClosedByRunning, catalog.OpenInstant, s.record(), s.table.SQLName(), where, catalog.Whole, firstDay)
+	return nil
+}

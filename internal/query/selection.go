@@ -1,0 +1,114 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"redstream/historise"
+	"redstream/internal/catalog"
+	"redstream/internal/pg"
+	"redstream/record"
+)
+
+// Scope is the rows that a read concerns.
+type Scope struct {
+	Table string
+	// Domain is empty for all of the table's domains.
+	Domain string
+}
+
+// Moment is a business day, as known at a technical time.
+type Moment struct {
+	// Day is nil for the read's default.
+	Day *record.Day
+	// KnownAt is nil for now.
+	KnownAt *time.Time
+}
+
+// selection is a statement on one table in the making. Its SQL calls a row t,
+// and has names only from the catalog: what the user gave becomes parameters.
+type selection struct {
+	statement
+	table *catalog.Table
+	// inScope is the condition that a row is of the chosen domain.
+	inScope string
+}
+
+func (scope Scope) selection(ctx context.Context, db pg.Querier) (*selection, error) {
+	tables, err := Tables(ctx, db, scope.Table)
+	if err != nil {
+		return nil, err
+	}
+	s := &selection{table: tables[0], inScope: "true"}
+	if scope.Domain == "" {
+		return s, nil
+	}
+	rows, _ := db.Query(ctx, `SELECT name FROM red.domains WHERE table_id = $1 ORDER BY name`, s.table.ID)
+	domains, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(domains, scope.Domain) {
+		return nil, fmt.Errorf("table %s: %w", scope.Table, unknown("domain", scope.Domain, domains))
+	}
+	s.inScope = "t.bdomain = " + s.parameter(record.Type{Base: record.PlainText}, record.Text(scope.Domain))
+	return s, nil
+}
+
+// parameter adds a value that is not null, and returns its placeholder.
+func (s *selection) parameter(t record.Type, v record.Value) string {
+	s.values, s.types = append(s.values, []byte(v.String())), append(s.types, t.OID())
+	return fmt.Sprintf("$%d", len(s.values))
+}
+
+// asOf returns the call of the table's as-of function.
+func (s *selection) asOf(day record.Day, knownAt *time.Time) string {
+	arguments := s.parameter(record.Type{Base: record.Date}, day.Value())
+	if knownAt != nil {
+		arguments += ", " + s.parameter(record.Type{Base: record.TimestampTZ}, record.InstantOf(*knownAt).Value())
+	}
+	return pg.Name("psv_asof", s.table.Name) + "(" + arguments + ")"
+}
+
+// days lists the columns of a row's business period.
+func (s *selection) days() string {
+	if s.table.Rule.Table == historise.Periods {
+		return "t.bdate_from, t.bdate_to"
+	}
+	return "t.bdate"
+}
+
+func (s *selection) key() string { return catalog.ColumnList("t.", s.table.Key) }
+
+// content returns the columns in which a key's versions can differ.
+func (s *selection) content() []catalog.Column {
+	var columns []catalog.Column
+	if s.table.Rule.OnDelete == historise.Flag {
+		columns = append(columns, catalog.Column{Name: "active", Type: record.Type{Base: record.Boolean}})
+	}
+	for _, column := range s.table.Columns {
+		if !slices.Contains(s.table.Key, column) {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
+// record lists the key's columns and then the content.
+func (s *selection) record() string {
+	return catalog.ColumnList("t.", slices.Concat(s.table.Key, s.content()))
+}
+
+// dayOrToday asks the database, whose today is that of the configured time zone.
+func dayOrToday(ctx context.Context, db pg.Querier, day *record.Day) (record.Day, error) {
+	if day != nil {
+		return *day, nil
+	}
+	var today time.Time
+	err := db.QueryRow(ctx, `SELECT red.today()`).Scan(&today)
+	return record.DayOf(today), err
+}
