@@ -59,7 +59,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
 	}
 	root.PersistentFlags().StringVar(&c.configPath, "config", config.FileName, "the configuration `file`")
-	root.AddCommand(c.runCommand(), c.loadCommand(), c.sqlCommand(), c.historyCommand(), c.asofCommand(), c.diffCommand(), c.verifyCommand())
+	root.AddCommand(c.demoCommand(), c.runCommand(), c.loadCommand(),
+		c.sqlCommand(), c.historyCommand(), c.asofCommand(), c.diffCommand(), c.verifyCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
