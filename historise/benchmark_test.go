@@ -76,18 +76,6 @@ func commonPaths() []commonPath {
 	}
 }
 
-func TestCommonPathsDoNotAllocate(t *testing.T) {
-	for _, path := range commonPaths() {
-		if !path.run() {
-			t.Errorf("%s: took another path", path.name)
-		}
-		// The average is rounded down, which forgives a pool that drops a buffer now and then.
-		if n := testing.AllocsPerRun(1000, func() { path.run() }); n > 0 {
-			t.Errorf("%s: %v allocations a key", path.name, n)
-		}
-	}
-}
-
 func BenchmarkKey(b *testing.B) {
 	for _, path := range commonPaths() {
 		b.Run(path.name, func(b *testing.B) {

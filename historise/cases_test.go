@@ -91,6 +91,7 @@ func TestLoads(t *testing.T) {
 		{"another valid_to is news", "full 1: k=A[1,3]; full 2: k=A[1,4]", "A[1,4]"},
 		{"a move in a load that repeats the rest", "full 1: k=A; full 4:; full 5: >k[2,]", "A[1,1]"},
 		{"repeated rows overwrite a delta between", "full dated 2: k=A/1; delta dated 2: k=B/1; full dated 1: j=A/1; full dated 3: k=A/1", "A[1,]"},
+		{"repeated rows hide a late delta", "full dated 2: k=A/6; full dated 5: k=A/6; delta dated 3: k=B/6", "A[6,]"},
 		{"the later delivery wins a day", "delta dated 5: k=B/2; delta dated 4: k=A/2", "B[2,]"},
 		{"mending a period leaves later ones", "delta dated 4: k=A/1 k=B/3; delta dated 5: k=C/1", "C[1,2] B[3,]"},
 		{"any row makes a key present", "full dated 4: k=A/1; full dated 5: k=A/1; full dated 6:", "A[1,5]"},

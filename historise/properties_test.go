@@ -76,7 +76,21 @@ func TestBatchingChangesNothing(t *testing.T) {
 		w := newWorker(t, scenario.Table)
 		w.joins = func() bool { return rapid.IntRange(0, 5).Draw(t, "ends the batch if 5") < 5 }
 		expectModel(w, scenario)
+		// What the model does not know, such as which row carries which event, is the same too.
+		for unit, singly := range newWorker(t, scenario.Table).run(scenario.Deliveries, 0).histories {
+			expectSame(t, scenario, "versions", inAnyOrder(w.histories[unit].Versions), inAnyOrder(singly.Versions))
+			expectSame(t, scenario, "log", inAnyOrder(w.histories[unit].Logged), inAnyOrder(singly.Logged))
+		}
 	})
+}
+
+func inAnyOrder[T any](items []T) []string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = fmt.Sprintf("%#v", item)
+	}
+	slices.Sort(texts)
+	return texts
 }
 
 func TestLosingHeadsChangesNothing(t *testing.T) {
