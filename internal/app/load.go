@@ -59,7 +59,8 @@ func loadAndCopy(ctx context.Context, env *publish.Env, request publish.Request,
 	}
 	defer archived.Discard()
 	results, err := loadFile(ctx, env, request, path, archived)
-	if err == nil && has(results, loads.Loaded) {
+	// A repeat has no copy yet if the command that loaded it was killed just before its end.
+	if err == nil && (has(results, loads.Loaded) || has(results, loads.Repeated) && !archived.HasNamesake()) {
 		if _, err = archived.Archive(); err != nil {
 			err = fmt.Errorf("it is loaded, but not archived: %w", err)
 		}

@@ -64,6 +64,12 @@ func (c *Copy) Archive() (string, error) {
 	return c.folders.archiveAs(c.file.Name(), c.name)
 }
 
+// HasNamesake reports whether the archive has a file of the copy's name.
+func (c *Copy) HasNamesake() bool {
+	_, err := os.Lstat(filepath.Join(c.folders.archive, c.name))
+	return err == nil
+}
+
 // Discard removes the copy. After Archive it does nothing, so it can be deferred.
 func (c *Copy) Discard() {
 	// Whatever cannot be removed now is tried again by the next NewCopy.

@@ -22,10 +22,19 @@ type FormatError struct {
 func (e *FormatError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
 
 // CSV reads comma-separated UTF-8 with a header. An unquoted empty field is
-// null, and every other field is text, exactly as written. Blank lines are
-// skipped. Values are not checked for NUL or for valid UTF-8.
+// null, and every other field is text, exactly as written. Values are not
+// checked for NUL or for valid UTF-8.
+//
+// It passes over what spreadsheets leave around a table: lines of nothing but
+// commas, and columns at the end that have neither a name nor values.
 type CSV struct {
-	rows   *rowScanner
+	rows *rowScanner
+	// header is as written, and width is how many fields it has, with the nameless ones at its end.
+	header string
+	width  int
+	// padded says that a row has had the header's width, and unpadded that one has left out the nameless fields.
+	padded, unpadded bool
+
 	shape  *sources.Shape
 	values []record.Value
 	change sources.Change
@@ -55,10 +64,16 @@ func NewCSV(r io.Reader) (*CSV, error) {
 		return nil, rows.fault("in the header, " + strayTextProblem(rows.strayField))
 	}
 
-	c := &CSV{rows: rows, raw: string(rows.row), shape: &sources.Shape{}, values: make([]record.Value, len(rows.fields))}
-	for _, field := range rows.fields {
+	c := &CSV{rows: rows, header: string(rows.row), width: len(rows.fields), shape: &sources.Shape{}}
+	c.raw = c.header
+	named := rows.fields
+	for len(named) > 1 && strings.TrimSpace(c.value(named[len(named)-1]).Str) == "" {
+		named = named[:len(named)-1]
+	}
+	for _, field := range named {
 		c.shape.Fields = append(c.shape.Fields, sources.Field{Name: c.value(field).Str, Type: record.Type{Base: record.PlainText}})
 	}
+	c.values = make([]record.Value, len(named))
 	return c, nil
 }
 
@@ -77,12 +92,12 @@ func (c *CSV) Next() (*sources.Change, error) {
 	}
 	c.raw = string(c.rows.row) // the row's one allocation: its values are parts of it
 	c.change = sources.Change{Shape: c.shape, Values: c.values, Line: c.rows.firstLine}
-	if c.rows.strayField > 0 || len(c.rows.fields) != len(c.values) {
-		c.reject()
+	if c.change.Problem = c.problem(); c.change.Problem != "" {
+		c.distrust()
 		return &c.change, nil
 	}
-	for i, field := range c.rows.fields {
-		c.values[i] = c.value(field)
+	for i := range c.values {
+		c.values[i] = c.value(c.rows.fields[i])
 	}
 	return &c.change, nil
 }
@@ -101,26 +116,49 @@ func (c *CSV) value(field span) record.Value {
 	return record.Text(text)
 }
 
-// reject keeps the first value, which no misplaced delimiter can have shifted.
-func (c *CSV) reject() {
+// problem says why the last row cannot be read, or returns "".
+func (c *CSV) problem() string {
+	fields, stray := c.rows.fields, c.rows.strayField
+	switch {
+	case stray > 0 && c.rows.lastLine > c.rows.firstLine:
+		return fmt.Sprintf("the row runs on to line %d, and %s", c.rows.lastLine, strayTextProblem(stray))
+	case stray > 0:
+		return strayTextProblem(stray)
+	case len(c.values) > 1 && strings.TrimPrefix(c.raw, byteOrderMark) == c.header:
+		return "the row repeats the header: remove it, or load the parts of the file one by one"
+	// A file keeps to one width. Otherwise a row that has lost a field could pass for whole.
+	case len(fields) == c.width && !c.unpadded:
+		c.padded = true
+	case len(fields) == len(c.values) && !c.padded:
+		c.unpadded = true
+	default:
+		return fmt.Sprintf("the header has %d fields and this row %d: give each column one field, and put a value that holds a comma or a line break in quotes",
+			c.rowWidth(), len(fields))
+	}
+	for i := len(c.values); i < len(fields); i++ {
+		if strings.TrimSpace(c.value(fields[i]).Str) != "" {
+			return fmt.Sprintf("field %d has a value, but the header has no name for it: name that column, or put a value that holds a comma in quotes", i+1)
+		}
+	}
+	return ""
+}
+
+func (c *CSV) rowWidth() int {
+	if c.unpadded {
+		return len(c.values)
+	}
+	return c.width
+}
+
+// distrust keeps only the first value, which no misplaced delimiter can have shifted.
+func (c *CSV) distrust() {
 	for i := range c.values {
 		c.values[i] = record.Value{Kind: record.KindUnavailable}
 	}
-	stray := c.rows.strayField
-	switch {
-	case stray == 0:
-		c.change.Problem = fmt.Sprintf("the header has %d fields and this row %d: give each column one field, and put a value that holds a comma or a line break in quotes",
-			len(c.values), len(c.rows.fields))
+	// A quote left open may have swallowed other rows. With a readable key
+	// there, a full load would take theirs for deleted.
+	if stray := c.rows.strayField; stray == 0 || stray > 1 && c.rows.lastLine == c.rows.firstLine {
 		c.values[0] = c.value(c.rows.fields[0])
-	case c.rows.lastLine > c.rows.firstLine:
-		// A quote left open may have swallowed other rows. With a readable key
-		// here, a full load would take theirs for deleted.
-		c.change.Problem = fmt.Sprintf("the row runs on to line %d, and %s", c.rows.lastLine, strayTextProblem(stray))
-	default:
-		c.change.Problem = strayTextProblem(stray)
-		if stray > 1 {
-			c.values[0] = c.value(c.rows.fields[0])
-		}
 	}
 }
 

@@ -81,7 +81,9 @@ func TestRows(t *testing.T) {
 		want []string
 	}{
 		"header alone":       {"", nil},
-		"null, empty, blank": {"1,\n2,\"\"\n3, x \n,", []string{"2 <1> null", "3 <2> <>", "4 <3> < x >", "5 null null"}},
+		"null, empty, blank": {"1,\n2,\"\"\n3, x \n,y", []string{"2 <1> null", "3 <2> <>", "4 <3> < x >", "5 null <y>"}},
+		"blank rows":         {",\n ,\t,,\n \n\"\",\n,", []string{"5 <> null"}},
+		"second header":      {"id,v\n\uFEFFid,v\nid,w", []string{"2! <id> ?", "3! <\uFEFFid> ?", "4 <id> <w>"}},
 		"line ends":          {"\r\n1,\"a\r\n\r\nb\"\r\n\n2,c\r", []string{"3 <1> <a\r\n\r\nb>", "7 <2> <c>"}},
 		"quote as text":      {"1,5\" nail\n2, \"x\"", []string{`2 <1> <5" nail>`, `3 <2> < "x">`}},
 		"unchecked bytes":    {"1,a\x00\xff", []string{"2 <1> <a\x00\xff>"}},
@@ -104,6 +106,22 @@ func TestHeader(t *testing.T) {
 	header, _, err := readAll(strings.NewReader("\uFEFF\"a;b;c;d;e;f\",,x|y,\"two\r\nlines\",x|y\r\n"))
 	if want := []string{"a;b;c;d;e;f", "", "x|y", "two\r\nlines", "x|y"}; err != nil || !slices.Equal(header, want) {
 		t.Errorf("got %q, %v", header, err)
+	}
+}
+
+func TestNamelessColumnsAtTheEnd(t *testing.T) {
+	for body, want := range map[string][]string{
+		"1,a,,\n2,,\"\", \n3,c,d,\n4,": {"3 <1> <a>", "4 <2> null", "5! <3> ?", "6! <4> ?"},
+		"1,a\n2,b,,":                   {"3 <1> <a>", "4! <2> ?"},
+	} {
+		header, rows, err := readAll(strings.NewReader(",,,\nid,v,, \n" + body))
+		var got []string
+		for _, row := range rows {
+			got = append(got, describe(row))
+		}
+		if err != nil || !slices.Equal(header, []string{"id", "v"}) || !slices.Equal(got, want) {
+			t.Errorf("%q: got %q and %q, %v; want %q", body, header, got, err, want)
+		}
 	}
 }
 
@@ -130,7 +148,7 @@ func TestUnreadableFiles(t *testing.T) {
 		{"id,v\n1,\"", "\n", 2, "over 16 MiB"},
 		{"", "é", 1, "over 16 MiB"},
 		{strings.Repeat("a,", maxColumns), "", 1, "more than 1500 columns"},
-		{"id\n" + strings.Repeat(",", maxColumns), "", 2, "more than 1500 columns"},
+		{"id\n" + strings.Repeat("a,", maxColumns), "", 2, "more than 1500 columns"},
 		{"\"id\"x,v", "", 1, "in the header"},
 		{"id;price, net;v\n", "", 1, "semicolons"},
 		{"\"id\";\"v\"\n", "", 1, "semicolons"},
@@ -157,7 +175,7 @@ func TestUnreadableFiles(t *testing.T) {
 
 func TestRowsAtTheLimits(t *testing.T) {
 	widest := strings.Repeat("a,", maxColumns-1) + "a\r\n"
-	for _, text := range []string{widest + widest, "v\r\n" + strings.Repeat("x", maxRowBytes) + "\r\n"} {
+	for _, text := range []string{widest + strings.ToUpper(widest), "v\r\n" + strings.Repeat("x", maxRowBytes) + "\r\n"} {
 		if _, rows, err := readAll(strings.NewReader(text)); err != nil || len(rows) != 1 || rows[0].Problem != "" {
 			t.Errorf("%.10q: got %d rows, %v", text, len(rows), err)
 		}
@@ -234,7 +252,9 @@ func TestRoundTrip(t *testing.T) {
 			}
 			row.raw = strings.Join(fields, ",")
 			text += row.raw
-			want = append(want, row)
+			if strings.Trim(row.raw, ", ") != "" {
+				want = append(want, row)
+			}
 		}
 		text += rapid.SampledFrom([]string{"", "\n", "\r\n"}).Draw(t, "last line end")
 
@@ -260,7 +280,7 @@ func FuzzCSV(f *testing.F) {
 
 func BenchmarkCSV(b *testing.B) {
 	const row = `1048576,Ada Example,"12 High Street, Flat 3",Leeds,LS1 4AP,GB,2025-01-31,1234.50,,true,retail,2025-01-31T12:00:00Z` + "\n"
-	c, err := NewCSV(strings.NewReader(strings.Repeat(row, b.N+1)))
+	c, err := NewCSV(strings.NewReader("id" + strings.Repeat(",c", 11) + "\n" + strings.Repeat(row, b.N)))
 	if err != nil {
 		b.Fatal(err)
 	}

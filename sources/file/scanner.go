@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 const (
@@ -48,8 +49,8 @@ func newRowScanner(r io.Reader, delimiter byte) *rowScanner {
 // scan reads the next row that is not blank, or returns io.EOF.
 func (s *rowScanner) scan() error {
 	s.row, s.fields, s.strayField = s.row[:0], s.fields[:0], 0
-	for len(s.row) == 0 {
-		s.firstLine = s.lastLine + 1
+	for s.blank() {
+		s.row, s.firstLine = s.row[:0], s.lastLine+1
 		if err := s.readLine(); err != nil {
 			return err
 		}
@@ -76,6 +77,11 @@ func (s *rowScanner) scan() error {
 		start = end + 1
 	}
 	return nil
+}
+
+// blank reports whether the row has nothing but delimiters and spaces.
+func (s *rowScanner) blank() bool {
+	return !slices.ContainsFunc(s.row, func(b byte) bool { return b != s.delimiter && b != ' ' && b != '\t' })
 }
 
 // fieldEnd returns the place of the next delimiter, or the end of the row.
