@@ -67,6 +67,9 @@ func (c *Catalog) Bind(ctx context.Context, source *config.Source, table string,
 		if at := names.find(name); at >= 0 {
 			skip[at] = true
 		}
+		if renamed, column := c.fieldNaming(source, table, name); renamed.renamed[0] {
+			b.Ignored = append(b.Ignored, column)
+		}
 	}
 	err = change(ctx, c.pool, table, func(tx pgx.Tx, t *Table) error {
 		before, err := mappedBefore(ctx, tx, t, source)
@@ -101,7 +104,8 @@ func (b *Binding) findSteering(names *naming) (steers []int, err error) {
 	find := func(setting, name string) int {
 		at := names.find(name)
 		if at < 0 && name != "" && err == nil {
-			err = shapeErrorf("`%s` names the column %q, but the input has only %s; correct the setting or the input", setting, name, list(names.labels))
+			err = shapeErrorf("`%s` names the column %q, but the input has only %s; correct the setting or the input%s",
+				setting, name, list(names.labels), b.headerHint())
 		}
 		return at
 	}
@@ -115,6 +119,13 @@ func (b *Binding) findSteering(names *naming) (steers []int, err error) {
 		b.Identity = append(b.Identity, find("identity", name))
 	}
 	return slices.DeleteFunc([]int{b.BDate, b.DeleteWhen, b.ValidFrom, b.ValidTo}, func(at int) bool { return at < 0 }), err
+}
+
+func (b *Binding) headerHint() string {
+	if b.Source.File == nil {
+		return ""
+	}
+	return ". The file's first line must be its header: remove any title above it"
 }
 
 func list(names []string) string {
@@ -177,7 +188,8 @@ func (b *Binding) reserve(ctx context.Context, tx pgx.Tx, names *naming, shape *
 	for _, name := range t.keyNames {
 		at := slices.IndexFunc(b.Stored, func(f Field) bool { return f.Column.Name == name })
 		if at < 0 {
-			return shapeErrorf("the key column %[1]s is missing: the input has %[2]s; if it has another name there, add `rename: {THAT_NAME: %[1]s}`", name, list(names.labels))
+			return shapeErrorf("the key column %[1]s is missing: the input has %[2]s; if it has another name there, add `rename: {THAT_NAME: %[1]s}`%[3]s",
+				name, list(names.labels), b.headerHint())
 		}
 		if keyType := b.Stored[at].Column.Type; !keyType.CanBeKey() {
 			return shapeErrorf("the key column %s has the type %s, which cannot be a key; declare it as text in `columns:`", name, keyType)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"redstream/internal/config"
@@ -75,7 +76,7 @@ func (t *Table) add(ctx context.Context, tx pgx.Tx, columns []Column) error {
 		sql = t.viewsSQL()
 	}
 	var added []int32
-	for _, c := range columns {
+	for _, c := range slices.SortedFunc(slices.Values(columns), inTableOrder) {
 		at := slices.IndexFunc(t.registered, func(known Column) bool { return known.ID == c.ID })
 		if at < 0 {
 			return fmt.Errorf("table %s: %w", t.Name, errRetyped)
@@ -114,6 +115,11 @@ func (t *Table) dropIfUnused(ctx context.Context, tx pgx.Tx) (bool, error) {
 	}
 	if t.Revision > 0 {
 		if _, err := tx.Exec(ctx, t.dropSQL()); err != nil {
+			const stillUsed = "2BP01"
+			if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.Code == stillUsed {
+				return false, &ConflictError{Table: t.Name, Problem: "it is empty and must be made anew for its changed settings, but " +
+					refused.Detail + "; drop that first, or restore the settings"}
+			}
 			return false, fmt.Errorf("replacing the empty table %s: %w", t.Name, err)
 		}
 	}

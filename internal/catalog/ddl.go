@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,8 +71,7 @@ func ColumnList(prefix string, columns []Column) string {
 // viewsSQL creates or replaces the table's views and functions.
 func (t *Table) viewsSQL() string {
 	// A replaced view can gain columns only at its end.
-	business := slices.Clone(t.Columns)
-	slices.SortStableFunc(business, func(a, b Column) int { return cmp.Compare(a.revision, b.revision) })
+	business := slices.SortedFunc(slices.Values(t.Columns), inTableOrder)
 
 	from, to := t.DayColumns()
 	days := "t.bdate"

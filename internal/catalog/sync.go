@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"redstream/historise"
 	"redstream/internal/config"
 	"redstream/record"
 )
@@ -144,10 +145,27 @@ func (c *Catalog) fedByFilesOnly(table string) bool {
 }
 
 func (c *Catalog) upToDate(t *Table, settings *config.Table) bool {
-	return conflict(t, settings) == "" && !slices.ContainsFunc(c.declared(settings, t), func(wanted Column) bool {
+	return conflict(t, settings) == "" && !c.hasLeftovers(t, settings) && !slices.ContainsFunc(c.declared(settings, t), func(wanted Column) bool {
 		column, _ := t.column(wanted.Name)
 		return column.revision == 0
 	})
+}
+
+// hasLeftovers reports whether t has a column that only an earlier configuration called for.
+func (c *Catalog) hasLeftovers(t *Table, settings *config.Table) bool {
+	if t.fed {
+		return false
+	}
+	wanted := c.declared(settings, nil)
+	return slices.ContainsFunc(t.Columns, func(has Column) bool {
+		return !slices.Contains(wanted, Column{Name: has.Name, Type: has.Type})
+	})
+}
+
+var tableTypes = map[historise.Table]string{
+	historise.Periods: "type: 2",
+	historise.PerDay:  "type: 3, unique: per_day",
+	historise.Overall: "type: 3, unique: overall",
 }
 
 // conflict says why settings cannot apply to what t has stored.
@@ -155,7 +173,7 @@ func conflict(t *Table, settings *config.Table) string {
 	const orNewTable = ", or load into a table with a new name"
 	switch rule := RuleOf(settings); {
 	case rule.Table != t.Rule.Table:
-		return "its history was stored with another `type` or `unique`; restore the setting" + orNewTable
+		return fmt.Sprintf("its history was stored with `%s`; restore that"+orNewTable, tableTypes[t.Rule.Table])
 	case rule.OnDelete != t.Rule.OnDelete:
 		return fmt.Sprintf("its history was stored with `on_delete: %s`; restore that"+orNewTable, t.Rule.OnDelete)
 	case len(settings.Key) > 0 && !slices.Equal(keyNames(settings), t.keyNames):
@@ -172,15 +190,15 @@ func conflict(t *Table, settings *config.Table) string {
 
 func (c *Catalog) sync(ctx context.Context, tx pgx.Tx, t *Table, settings *config.Table) (*Table, error) {
 	if t != nil {
-		if problem := conflict(t, settings); problem != "" {
-			dropped, err := t.dropIfUnused(ctx, tx)
-			if err != nil {
+		if problem := conflict(t, settings); problem != "" || c.hasLeftovers(t, settings) {
+			switch dropped, err := t.dropIfUnused(ctx, tx); {
+			case err != nil:
 				return nil, err
-			}
-			if !dropped {
+			case dropped:
+				t = nil
+			case problem != "":
 				return nil, &ConflictError{Table: t.Name, Problem: problem}
 			}
-			t = nil
 		}
 	}
 	columns := c.declared(settings, t)

@@ -39,6 +39,8 @@ type Table struct {
 	keyNames []string
 	// registered also has the columns that only held loads have brought.
 	registered []Column
+	// fed says that some input has been adopted. Until then psa has only declared columns.
+	fed bool
 }
 
 // SQLName returns the quoted name of the table in psa.
@@ -99,7 +101,8 @@ func readRegistered(ctx context.Context, db pg.Querier, name string) (*Table, er
 }
 
 func readTables(ctx context.Context, db pg.Querier, where string, args ...any) ([]*Table, error) {
-	rows, _ := db.Query(ctx, `SELECT t.table_id, t.name, t.uniqueness, t.on_delete, t.key, t.revision, c.ids, c.names, c.types, c.revisions
+	rows, _ := db.Query(ctx, `SELECT t.table_id, t.name, t.uniqueness, t.on_delete, t.key, t.revision, c.ids, c.names, c.types, c.revisions,
+			EXISTS (SELECT FROM red.source_fields WHERE table_id = t.table_id)
 		FROM red.tables t, LATERAL (
 			SELECT array_agg(column_id) ids, array_agg(name) names, array_agg(type) types, array_agg(coalesce(revision, 0)) revisions
 			FROM (SELECT * FROM red.columns WHERE table_id = t.table_id ORDER BY column_id) c) c
@@ -109,7 +112,7 @@ func readTables(ctx context.Context, db pg.Querier, where string, args ...any) (
 		var settings config.Table
 		var ids, revisions []int32
 		var names, types []string
-		if err := row.Scan(&t.ID, &t.Name, &settings.Unique, &settings.OnDelete, &t.keyNames, &t.Revision, &ids, &names, &types, &revisions); err != nil {
+		if err := row.Scan(&t.ID, &t.Name, &settings.Unique, &settings.OnDelete, &t.keyNames, &t.Revision, &ids, &names, &types, &revisions, &t.fed); err != nil {
 			return nil, err
 		}
 		t.Rule = RuleOf(&settings)

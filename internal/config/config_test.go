@@ -181,6 +181,7 @@ func TestFaults(t *testing.T) {
 		{"tables:\n  " + strings.Repeat("é", 32) + ": {}", 2, "64 bytes"},
 		{table(""), 1, "add key:"},
 		{table("key: []"), 3, "list is empty"},
+		{table("key: [a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,r,s,t,u,v,w,x,y,z,a1,a2,a3,a4,a5,a6]"), 3, "at most 31"},
 		{table("key: '#'"), 3, "no letter or digit"},
 		{table("key: [ID, id]"), 3, "same name"},
 		{table("key: id, columns: {id: jsonb}"), 3, "cannot be a key"},

@@ -9,6 +9,9 @@ import (
 // maxNameBytes is the length at which PostgreSQL cuts a name.
 const maxNameBytes = 63
 
+// maxKeyColumns leaves one of an index's 32 columns for the time.
+const maxKeyColumns = 31
+
 func readTables(v value) map[string]*Table {
 	tables := map[string]*Table{}
 	taken := sqlNames{}
@@ -76,6 +79,9 @@ func readKey(v value, columns []Column) []string {
 			item.fail("%q has the type %s, which cannot be a key: choose another column, or declare it as text", item.written(), columns[i].Type)
 		}
 		key = append(key, name)
+	}
+	if len(key) > maxKeyColumns {
+		v.fail("the key has %d columns and may have at most %d: name only those that identify a record", len(key), maxKeyColumns)
 	}
 	if v.isSet() && len(key) == 0 {
 		v.fail("the list is empty: name the columns that identify a record")

@@ -93,25 +93,31 @@ type KnownAtError struct{ Problem string }
 
 func (e *KnownAtError) Error() string { return e.Problem }
 
-// Begin records load as running, and gives it its id and technical time: knownAt, or now if that is nil.
+// KnownAt returns the technical time that a load would get: asked, or now if that is nil.
+func (l *Lease) KnownAt(ctx context.Context, asked *time.Time) (record.Instant, error) {
+	var last *time.Time
+	var now time.Time
+	err := l.Conn.QueryRow(ctx, `SELECT last_known_at, `+nextKnownAt+` FROM red.domains WHERE domain_id = $1 FOR NO KEY UPDATE`, l.domain).Scan(&last, &now)
+	if err != nil || asked == nil {
+		return record.InstantOf(now), err
+	}
+	at := record.InstantOf(*asked)
+	switch {
+	case at > record.InstantOf(now):
+		err = &KnownAtError{fmt.Sprintf("--known-at %s is in the future; give a time up to now", at)}
+	case last != nil && at < record.InstantOf(*last):
+		err = &KnownAtError{fmt.Sprintf("--known-at %s is before %s, when the table last learnt something; load in known-at order, or leave out --known-at",
+			at, record.InstantOf(*last))}
+	}
+	return at, err
+}
+
+// Begin records load as running, and gives it its id and the technical time that KnownAt returns.
 func (l *Lease) Begin(ctx context.Context, load *Load, knownAt *time.Time, rejected []Rejected) error {
-	return pgx.BeginFunc(ctx, l.Conn, func(tx pgx.Tx) error {
-		var last *time.Time
-		var now time.Time
-		err := tx.QueryRow(ctx, `SELECT last_known_at, `+nextKnownAt+` FROM red.domains WHERE domain_id = $1 FOR NO KEY UPDATE`, l.domain).Scan(&last, &now)
-		if err != nil {
+	return pgx.BeginFunc(ctx, l.Conn, func(tx pgx.Tx) (err error) {
+		load.Status = Running
+		if load.KnownAt, err = l.KnownAt(ctx, knownAt); err != nil {
 			return err
-		}
-		load.Status, load.KnownAt = Running, record.InstantOf(now)
-		if knownAt != nil {
-			load.KnownAt = record.InstantOf(*knownAt)
-		}
-		switch {
-		case load.KnownAt > record.InstantOf(now):
-			return &KnownAtError{fmt.Sprintf("--known-at %s is in the future; give a time up to now", load.KnownAt)}
-		case last != nil && load.KnownAt < record.InstantOf(*last):
-			return &KnownAtError{fmt.Sprintf("--known-at %s is before %s, when the table last learnt something; load in known-at order, or leave out --known-at",
-				load.KnownAt, record.InstantOf(*last))}
 		}
 		if err := insert(ctx, tx, load, rejected); err != nil {
 			return err
@@ -165,6 +171,9 @@ func (l *Lease) withdraw(ctx context.Context, tx pgx.Tx, load *Load) error {
 	batch.Queue(`DELETE FROM red.statements WHERE domain_id = $1 AND load_id = $2`, l.domain, load.ID)
 	batch.Queue(`DELETE FROM red.identities WHERE domain_id = $1 AND load_id = $2`, l.domain, load.ID)
 	batch.Queue(`UPDATE red.progress SET token = `+NewToken+` WHERE domain_id = $1 AND load_id = $2`, l.domain, load.ID)
+	// A stream's last time is recorded nowhere else, so there the load's must stand for it.
+	batch.Queue(`UPDATE red.domains SET last_known_at = (SELECT max(known_at) FROM red.loads WHERE domain_id = $1 AND status = 'loaded')
+		WHERE domain_id = $1 AND NOT streamed`, l.domain)
 	batch.Queue(`UPDATE red.loads SET status = 'withdrawn', finished_at = clock_timestamp(),
 		reason = 'it was cut short; load the file again' WHERE load_id = $1`, load.ID)
 	return tx.SendBatch(ctx, &batch).Close()

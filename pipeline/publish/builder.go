@@ -94,36 +94,10 @@ func (b *builder) row(values []record.Value) ([]byte, error) {
 	switch {
 	case len(row) > maxRowBytes:
 		return nil, fmt.Errorf("the row is larger than %d MiB; `ignore:` its largest column", maxRowBytes>>20)
-	case len(b.Stored) > alwaysFit && !fitsPage(record.Row(row)):
+	case !b.FitsPage(record.Row(row)):
 		return nil, errors.New("the row has too many values for one page of PostgreSQL; `ignore:` some columns, or split the table")
 	}
 	return row, nil
-}
-
-// PostgreSQL moves a long value out of its row, but each value leaves up to 24
-// bytes there, and a row must fit in a page.
-const (
-	mostInline = 24
-	pageRoom   = 7700
-	alwaysFit  = (pageRoom - maxKeyBytes) / mostInline
-)
-
-func fitsPage(row record.Row) bool {
-	const alignment = 8
-	size := 0
-	for _, v := range row.Fields() {
-		switch v.Kind {
-		case record.KindText, record.KindBytes, record.KindDecimal:
-			size += min(len(v.Str)+alignment/2, mostInline)
-		case record.KindBool:
-			size++
-		case record.KindInt, record.KindFloat, record.KindDate, record.KindTime, record.KindTimestamp, record.KindTimestampTZ:
-			size = (size+alignment-1)/alignment*alignment + alignment
-		default:
-			size += mostInline
-		}
-	}
-	return size <= pageRoom
 }
 
 var (

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,13 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft, dated boo
 			return err
 		}
 	}
+	// Asked this early so that a refused load adds no column.
+	if _, err := lease.KnownAt(ctx, request.KnownAt); err != nil {
+		if refused, ok := errors.AsType[*loads.KnownAtError](err); ok {
+			d.Reason, err = refused.Problem, nil
+		}
+		return err
+	}
 	if lease.Streamed {
 		if err := e.Stage.Drain(ctx); err != nil {
 			return err
@@ -59,10 +67,6 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft, dated boo
 		d.FutureDated = d.events.futureDated
 	}
 	if err := lease.Begin(ctx, &d.Load, request.KnownAt, d.rejected); err != nil {
-		if refused, ok := errors.AsType[*loads.KnownAtError](err); ok {
-			d.Reason = refused.Problem
-			return nil
-		}
 		return err
 	}
 	if err = storePlaces(ctx, lease.Conn, d, moves); err == nil {
@@ -85,9 +89,6 @@ const settleTimeout = 10 * time.Minute
 
 // check returns why the load must be held, or "".
 func (e *Env) check(ctx context.Context, d *draft, before, after *loads.Load) (string, error) {
-	if d.events != nil {
-		return d.tooManyRejected(), nil
-	}
 	var earlier []byte
 	var err error
 	if d.sampled() {
@@ -95,17 +96,20 @@ func (e *Env) check(ctx context.Context, d *draft, before, after *loads.Load) (s
 			return "", err
 		}
 	}
-	sample := newSampler(earlier)
+	sample, oversized := newSampler(earlier), ""
 	err = d.groups(true, func(g *group) error {
 		if slices.ContainsFunc(g.statements, keeps) {
 			sample.add(g.bsk)
+		}
+		if oversized == "" {
+			oversized = d.tooLarge(g)
 		}
 		return nil
 	})
 	if d.sampled() {
 		d.KeySample = sample.encode()
 	}
-	if reason := d.tooManyRejected(); reason != "" || err != nil || d.Forced {
+	if reason := cmp.Or(d.tooManyRejected(), oversized); reason != "" || err != nil || d.Forced || d.events != nil {
 		return reason, err
 	}
 	if reason := d.changedColumns(before, after); reason != "" || !d.Full {

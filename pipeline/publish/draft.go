@@ -58,6 +58,8 @@ type group struct {
 	unit       historise.Unit
 	bsk        record.BSK
 	statements []historise.Statement
+	// size is the most bytes that the statements take in a chunk.
+	size int
 }
 
 // groups visits the load's units in order, each with its statements in order
@@ -67,7 +69,9 @@ func (d *draft) groups(first bool, visit func(*group) error) error {
 	return d.sorter.Groups(func(unit string, payloads []string) error {
 		g.unit, g.statements = historise.Unit(unit), slices.Grow(g.statements[:0], len(payloads))[:len(payloads)]
 		clear(g.statements)
+		g.size = 0
 		for i, payload := range payloads {
+			g.size += len(unit) + len(payload)
 			r := codec.NewReader(payload)
 			copy(g.bsk[:], r.Fixed(len(g.bsk)))
 			wire.ReadStatement(&r, &g.statements[i])
@@ -115,6 +119,9 @@ func (d *draft) distinct(unit historise.Unit, all []historise.Statement, report 
 			d.Duplicates += int64(n - 1)
 		}
 	}
+	if d.rule.Table == historise.Overall {
+		kept = withoutStaleMoves(kept)
+	}
 	if len(unreadable) == 0 {
 		return kept
 	}
@@ -128,6 +135,16 @@ func (d *draft) distinct(unit historise.Unit, all []historise.Statement, report 
 	}
 	slices.SortStableFunc(kept, d.compare)
 	return kept
+}
+
+// withoutStaleMoves drops a later load's claims that a booking left a day which
+// it had left already. The rule needs a load's statements in order of day.
+func withoutStaleMoves(statements []historise.Statement) []historise.Statement {
+	last := record.FirstDay
+	return slices.DeleteFunc(statements, func(s historise.Statement) bool {
+		last = max(last, s.Day)
+		return s.Day < last
+	})
 }
 
 // compare is the rule's order. The load has no id yet, but it is the newest.

@@ -1,7 +1,9 @@
 package publish
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -38,63 +40,61 @@ func (d *draft) notePlace(b *builder, values []record.Value, key record.Key, s *
 }
 
 // leave states that a row has left a place, as part of a load.
-func (d *draft) leave(old place, load *loads.Load) error {
+func (d *draft) leave(old place, delivery record.Day, load int64) error {
 	r := codec.NewReader(string(old))
 	day, from, key := record.Day(r.Int()), record.Day(r.Int()), record.Key(r.Rest())
 	if day == noDay {
-		day = load.Day
+		day = delivery
 	}
-	s := historise.Statement{Kind: historise.Moved, Order: historise.Order{Day: day, Delivery: load.Day, Load: load.ID}}
+	s := historise.Statement{Kind: historise.Moved, Order: historise.Order{Day: day, Delivery: delivery, Load: load}}
 	if from != noDay {
 		s.Valid = historise.Validity{HasFrom: true, From: from}
 	}
 	return d.add([]byte(d.rule.Unit(key, day)), record.NewBSK(d.Domain, key), &s, nil)
 }
 
-// placeChange is a row of red.identities.
-type placeChange struct {
+// sighting is a row of red.identities: where a source row stands from a load on.
+type sighting struct {
 	identity string
-	from     *loads.Load
-	place    place
+	delivery record.Day
+	// load is zero for the draft's, which has no id yet.
+	load  int64
+	place place
 }
 
-// findMoves compares where the load's source rows stand with the source's full
-// loads before and after it (next may be nil), and states the places that they
-// leave to be gone. It returns the changes to be stored.
-func (e *Env) findMoves(ctx context.Context, d *draft, next *loads.Load) (changes []placeChange, err error) {
+// findMoves compares where the load's source rows stand with where the source's
+// full loads last had them before it, and first have them after it, and states
+// the places that they leave to be gone. next is the load that follows, or nil.
+// It returns the sightings to be stored.
+func (e *Env) findMoves(ctx context.Context, d *draft, next *loads.Load) (changes []sighting, err error) {
 	if d.places == nil {
 		return nil, nil
 	}
-	before, err := e.placesAt(ctx, d, &d.Load)
+	trails, err := e.trails(ctx, d, next)
 	if err != nil {
 		return nil, err
 	}
-	after := map[string]place{}
-	if next != nil {
-		if after, err = e.placesAt(ctx, d, next); err != nil {
-			return nil, err
-		}
-	}
-	for identity := range before {
-		// A row that was rejected has not vanished.
-		if _, present := d.places[identity]; !present && len(d.rejected) == 0 {
+	for identity := range trails {
+		if _, present := d.places[identity]; !present {
 			d.places[identity] = ""
 		}
 	}
 	for identity, here := range d.places {
-		was, will := before[identity], after[identity]
-		if here != was {
-			changes = append(changes, placeChange{identity, &d.Load, here})
+		t := trails[identity]
+		if here != t.justBefore {
+			changes = append(changes, sighting{identity, d.Day, 0, here})
 			if next != nil {
-				changes = append(changes, placeChange{identity, next, will})
+				changes = append(changes, sighting{identity, next.Day, next.ID, t.justAfter})
 			}
 		}
-		if here != "" && was != "" && here != was {
-			err = d.leave(was, &d.Load)
+		if here == "" {
+			continue
 		}
-		// In an Overall table a later load's statements would not be in order of day.
-		if err == nil && here != "" && will != "" && here != will && d.rule.Table != historise.Overall {
-			err = d.leave(here, next)
+		if t.lastSeen != "" && t.lastSeen != here {
+			err = d.leave(t.lastSeen, d.Day, 0)
+		}
+		if again := t.seenAgain; err == nil && again.place != "" && again.place != here {
+			err = d.leave(here, again.delivery, again.load)
 		}
 		if err != nil {
 			return nil, err
@@ -103,30 +103,49 @@ func (e *Env) findMoves(ctx context.Context, d *draft, next *loads.Load) (change
 	return changes, nil
 }
 
-// placesAt returns where the source's rows stand once load is applied. A load without an id is not stored yet.
-func (e *Env) placesAt(ctx context.Context, d *draft, load *loads.Load) (map[string]place, error) {
-	rows, _ := e.Pool.Query(ctx, `SELECT DISTINCT ON (identity) identity, place FROM red.identities
-		WHERE domain_id = $1 AND source = $2 AND (delivery < $3 OR delivery = $3 AND ($4::bigint = 0 OR order_load_id <= $4))
-		ORDER BY identity, delivery DESC, order_load_id DESC`, d.DomainID, d.Source, load.Day.Time(), load.ID)
-	places := map[string]place{}
-	var identity, at []byte
-	_, err := pgx.ForEachRow(rows, []any{&identity, &at}, func() error {
-		if len(at) > 0 {
-			places[string(identity)] = place(at)
-		}
-		return nil
-	})
-	return places, err
+// trail is where a source row stands in the loads around a new one.
+type trail struct {
+	// justBefore and justAfter are its places in the neighbouring loads.
+	justBefore, justAfter place
+	// lastSeen and seenAgain pass over the loads that lack the row.
+	lastSeen  place
+	seenAgain sighting
 }
 
-func storePlaces(ctx context.Context, conn *pgx.Conn, d *draft, changes []placeChange) error {
+// trails returns the trail of each row that the source has ever had.
+func (e *Env) trails(ctx context.Context, d *draft, next *loads.Load) (map[string]trail, error) {
+	rows, _ := e.Pool.Query(ctx, `SELECT DISTINCT ON (delivery, order_load_id, identity) identity, delivery, order_load_id, place
+		FROM red.identities WHERE domain_id = $1 AND source = $2
+		ORDER BY delivery, order_load_id, identity, load_id DESC`, d.DomainID, d.Source)
+	trails := map[string]trail{}
+	var identity, at []byte
+	var delivery time.Time
+	var load int64
+	_, err := pgx.ForEachRow(rows, []any{&identity, &delivery, &load, &at}, func() error {
+		s, t := sighting{delivery: record.DayOf(delivery), load: load, place: place(at)}, trails[string(identity)]
+		if s.delivery <= d.Day {
+			t.justBefore, t.lastSeen = s.place, cmp.Or(s.place, t.lastSeen)
+		}
+		// Only changes are stored, so the next load has what the last sighting up to it says.
+		if next != nil && (s.delivery <= d.Day || s.load == next.ID) {
+			t.justAfter, t.seenAgain = s.place, sighting{delivery: next.Day, load: next.ID, place: s.place}
+		} else if next != nil && t.seenAgain.place == "" {
+			t.seenAgain = s
+		}
+		trails[string(identity)] = t
+		return nil
+	})
+	return trails, err
+}
+
+func storePlaces(ctx context.Context, conn *pgx.Conn, d *draft, changes []sighting) error {
 	if len(changes) == 0 {
 		return nil
 	}
 	columns := []string{"domain_id", "source", "identity", "delivery", "order_load_id", "load_id", "place"}
 	_, err := conn.CopyFrom(ctx, pgx.Identifier{"red", "identities"}, columns, pgx.CopyFromSlice(len(changes), func(i int) ([]any, error) {
 		c := changes[i]
-		return []any{d.DomainID, d.Source, []byte(c.identity), c.from.Day.Time(), c.from.ID, d.ID, []byte(c.place)}, nil
+		return []any{d.DomainID, d.Source, []byte(c.identity), c.delivery.Time(), cmp.Or(c.load, d.ID), d.ID, []byte(c.place)}, nil
 	}))
 	return err
 }

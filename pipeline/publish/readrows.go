@@ -7,8 +7,10 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"redstream/historise"
+	"redstream/internal/catalog"
 	"redstream/record"
 	"redstream/sources"
 	"redstream/sources/file"
@@ -20,7 +22,9 @@ type rowReader struct {
 	builder *builder
 	// days has the days of the rows, where each is an extract of its own.
 	days map[record.Day]bool
-	unit []byte
+	// typed has the fields that are not read as text.
+	typed []int
+	unit  []byte
 }
 
 // readRows reads a CSV file. dated says that the delivery has a day of its own.
@@ -37,7 +41,7 @@ func (e *Env) readRows(ctx context.Context, request *Request, d *draft, input io
 	for _, f := range binding.Stored {
 		d.Columns = append(d.Columns, f.Column.Name)
 	}
-	r := &rowReader{draft: d, builder: newBuilder(binding, nil, e.Zone)}
+	r := &rowReader{draft: d, builder: newBuilder(binding, nil, e.Zone), typed: typedFields(binding)}
 	switch {
 	case !d.Full:
 	case binding.BDate >= 0 && !dated:
@@ -66,8 +70,24 @@ func (e *Env) readRows(ctx context.Context, request *Request, d *draft, input io
 	return nil
 }
 
+func typedFields(b *catalog.Binding) []int {
+	typed := slices.DeleteFunc([]int{b.BDate, b.ValidFrom, b.ValidTo}, func(index int) bool { return index < 0 })
+	for _, f := range b.Stored {
+		if t := f.Column.Type; t.Array || t.Base != record.PlainText && t.Base != record.Varchar && t.Base != record.Char {
+			typed = append(typed, f.Index)
+		}
+	}
+	return typed
+}
+
 func (r *rowReader) read(change *sources.Change, from sources.Reader) error {
 	r.Rows++
+	// Only text has a blank value. Elsewhere it is how programs that quote or pad every field write null.
+	for _, index := range r.typed {
+		if v := &change.Values[index]; v.Kind == record.KindText && strings.TrimLeft(v.Str, " ") == "" {
+			*v = record.Value{}
+		}
+	}
 	b := r.builder
 	s := historise.Statement{Order: historise.Order{Delivery: r.Day}, Origin: int64(change.Line)}
 	key, keyErr := b.key(change.Values)

@@ -1,0 +1,183 @@
+package publish
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"redstream/historise"
+	"redstream/internal/catalog"
+	"redstream/record"
+)
+
+// A full load is held if it would delete over half of more than massDeleteKeys keys.
+const massDeleteKeys = 100
+
+// sampleSize is how many of a full load's BSKs are kept. If over half of the
+// keys are missing, the odds that under 30% of these are is below 1 in 10^9.
+const sampleSize = 256
+
+func shortBSK(bsk record.BSK) uint64 { return binary.BigEndian.Uint64(bsk[:]) }
+
+// sampler keeps a load's smallest BSKs, and looks for those of an earlier load.
+type sampler struct {
+	smallest []uint64
+	earlier  []uint64
+	found    int
+}
+
+func newSampler(earlier []byte) *sampler {
+	s := &sampler{}
+	for bytes := range slices.Chunk(earlier, 8) {
+		s.earlier = append(s.earlier, binary.BigEndian.Uint64(bytes))
+	}
+	return s
+}
+
+func (s *sampler) add(bsk record.BSK) {
+	short := shortBSK(bsk)
+	if n := len(s.earlier); n > 0 && short <= s.earlier[n-1] && slices.Contains(s.earlier, short) {
+		s.found++
+	}
+	if len(s.smallest) < sampleSize || short < s.smallest[sampleSize-1] {
+		at, _ := slices.BinarySearch(s.smallest, short)
+		s.smallest = slices.Insert(s.smallest, at, short)[:min(len(s.smallest)+1, sampleSize)]
+	}
+}
+
+func (s *sampler) keepsMost() bool { return len(s.earlier) > 0 && s.found*10 >= len(s.earlier)*7 }
+
+func (s *sampler) encode() []byte {
+	encoded := []byte{}
+	for _, short := range s.smallest {
+		encoded = binary.BigEndian.AppendUint64(encoded, short)
+	}
+	return encoded
+}
+
+// sampled reports whether the load alone decides which keys there are from its day on.
+func (d *draft) sampled() bool {
+	return d.Full && d.rule.Table == historise.Periods && d.bindings[0].BDate < 0 && d.bindings[0].ValidFrom < 0 && d.bindings[0].ValidTo < 0
+}
+
+// keeps reports whether a statement keeps its key from being deleted.
+func keeps(s historise.Statement) bool {
+	return s.Kind == historise.Values || s.Kind == historise.Unreadable
+}
+
+func isMassDelete(deleted, keys int) bool { return keys > massDeleteKeys && deleted*2 > keys }
+
+const massDeleteRemedy = "If the file is complete, load it with --force; if it has only changes, set `mode: delta`"
+
+// massDelete counts exactly the keys that the load would delete, and returns why it must be held, or "".
+func (e *Env) massDelete(ctx context.Context, d *draft) (string, error) {
+	days := d.ExtractDays
+	if len(days) == 0 || d.Partial {
+		return "", nil
+	}
+	if len(days) == 1 || d.rule.Table != historise.Periods {
+		return e.massDeleteOfStored(ctx, d, days)
+	}
+	// The first day meets the stored keys, and the last decides which of them stay.
+	for _, day := range [][]record.Day{days[:1], days[len(days)-1:]} {
+		if reason, err := e.massDeleteOfStored(ctx, d, day); reason != "" || err != nil {
+			return reason, err
+		}
+	}
+	return d.massDeleteBetweenDays()
+}
+
+// massDeleteBetweenDays compares each day of a type 2 file with the one before it.
+func (d *draft) massDeleteBetweenDays() (string, error) {
+	// By the index of a day: the keys that it has, and how many of those the day before has too.
+	keys, kept := make([]int, len(d.ExtractDays)), make([]int, len(d.ExtractDays))
+	err := d.groups(false, func(g *group) error {
+		previous := -1
+		for _, s := range g.statements {
+			if at, found := slices.BinarySearch(d.ExtractDays, s.Day); found && keeps(s) && at != previous {
+				if keys[at]++; at == previous+1 {
+					kept[at]++
+				}
+				previous = at
+			}
+		}
+		return nil
+	})
+	for at := 1; at < len(keys) && err == nil; at++ {
+		if deleted := keys[at-1] - kept[at]; isMassDelete(deleted, keys[at-1]) {
+			return fmt.Sprintf("its rows of %s would delete %d of the %d keys that it has for %s. %s",
+				d.ExtractDays[at], deleted, keys[at-1], d.ExtractDays[at-1], massDeleteRemedy), nil
+		}
+	}
+	return "", err
+}
+
+// massDeleteOfStored compares the load with the keys that psa has on days. For type 2 that is one day.
+func (e *Env) massDeleteOfStored(ctx context.Context, d *draft, days []record.Day) (string, error) {
+	stored, err := e.storedKeys(ctx, d, days)
+	if err != nil || len(stored) <= massDeleteKeys {
+		return "", err
+	}
+	deleted := len(stored)
+	err = d.groups(false, func(g *group) error {
+		at := slices.IndexFunc(g.statements, func(s historise.Statement) bool {
+			return keeps(s) && (s.Day == days[0] || d.RowDated || d.rule.Table != historise.Periods)
+		})
+		if at >= 0 {
+			if _, found := slices.BinarySearch(stored, d.shortUnit(g.bsk, g.statements[at].Day)); found {
+				deleted--
+			}
+		}
+		return nil
+	})
+	if err != nil || !isMassDelete(deleted, len(stored)) {
+		return "", err
+	}
+	when := days[0].String()
+	if len(days) > 1 {
+		when = "its days"
+	}
+	return fmt.Sprintf("it would delete %d of the table's %d keys on %s. %s", deleted, len(stored), when, massDeleteRemedy), nil
+}
+
+// shortUnit stands for a unit in eight bytes.
+func (d *draft) shortUnit(bsk record.BSK, day record.Day) uint64 {
+	if d.rule.Table == historise.PerDay {
+		return shortBSK(bsk) + uint64(day)
+	}
+	return shortBSK(bsk)
+}
+
+// storedKeys returns, in order, the short units that are active on days.
+func (e *Env) storedKeys(ctx context.Context, d *draft, days []record.Day) (stored []uint64, err error) {
+	table := d.bindings[0].Table
+	if table.Revision == 0 {
+		return nil, nil
+	}
+	var dates []time.Time
+	for _, day := range days {
+		dates = append(dates, day.Time())
+	}
+	where := `bdate_from <= ALL ($2) AND bdate_to >= ALL ($2)`
+	if d.rule.Table != historise.Periods {
+		where = `bdate = ANY ($2)`
+	}
+	if d.rule.OnDelete == historise.Flag {
+		where += " AND active"
+	}
+	from, _ := table.DayColumns()
+	rows, _ := e.Pool.Query(ctx, fmt.Sprintf(`SELECT bsk, %s FROM %s WHERE bdomain = $1 AND tdate_to = %s AND %s`,
+		from, table.SQLName(), catalog.OpenInstant, where), d.Domain, dates)
+	var bsk [16]byte
+	var day time.Time
+	_, err = pgx.ForEachRow(rows, []any{&bsk, &day}, func() error {
+		stored = append(stored, d.shortUnit(bsk, record.DayOf(day)))
+		return nil
+	})
+	slices.Sort(stored)
+	return stored, err
+}
