@@ -71,7 +71,7 @@ func (w *tableWriter) End() error {
 	if w.rows == 1 {
 		w.WriteString("(1 row)\n")
 	} else {
-		fmt.Fprintf(w, "(%d rows)\n", w.rows)
+		fmt.Fprintf(&w.Buffer, "(%d rows)\n", w.rows)
 	}
 	return w.flush()
 }
