@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"redstream/record"
@@ -26,7 +27,8 @@ func (e *FormatError) Error() string { return fmt.Sprintf("line %d: %s", e.Line,
 // checked for NUL or for valid UTF-8.
 //
 // It passes over what spreadsheets leave around a table: lines of nothing but
-// commas, and columns at the end that have neither a name nor values.
+// commas, and columns at the end that have neither a name nor values. If
+// the header has a space after every comma, that space is no part of any field.
 type CSV struct {
 	rows *rowScanner
 	// header is as written, and width is how many fields it has, with the nameless ones at its end.
@@ -74,6 +76,9 @@ func NewCSV(r io.Reader) (*CSV, error) {
 		c.shape.Fields = append(c.shape.Fields, sources.Field{Name: c.value(field).Str, Type: record.Type{Base: record.PlainText}})
 	}
 	c.values = make([]record.Value, len(named))
+	rows.spaced = len(named) > 1 && !slices.ContainsFunc(named[1:], func(field span) bool {
+		return field.quoted || !strings.HasPrefix(c.header[field.start:], " ")
+	})
 	return c, nil
 }
 

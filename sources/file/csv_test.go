@@ -125,6 +125,17 @@ func TestNamelessColumnsAtTheEnd(t *testing.T) {
 	}
 }
 
+func TestSpaceAfterEachComma(t *testing.T) {
+	for header, want := range map[string]string{
+		"id, v, w, x": "2 < 1> <a> null < b>",
+		"id, v,w, x":  "2 < 1> < a> < > <  b>",
+	} {
+		if _, rows, err := readAll(strings.NewReader(header + "\n 1, a, ,  b")); err != nil || describe(rows[0]) != want {
+			t.Errorf("%q: got %v, %v; want %q", header, rows, err, want)
+		}
+	}
+}
+
 // endless repeats its text for ever.
 type endless string
 

@@ -29,6 +29,8 @@ type span struct {
 type rowScanner struct {
 	in        *bufio.Reader
 	delimiter byte
+	// spaced says that a space after a delimiter belongs to it.
+	spaced bool
 
 	// The rest describes the last row, and is overwritten by the next.
 
@@ -58,6 +60,9 @@ func (s *rowScanner) scan() error {
 	for start := 0; start <= len(s.row); {
 		if len(s.fields) == maxColumns {
 			return s.fault(fmt.Sprintf("the row has more than %d columns: check its line ends, or export fewer columns", maxColumns))
+		}
+		if s.spaced && start > 0 && start < len(s.row) && s.row[start] == ' ' {
+			start++
 		}
 		if start == len(s.row) || s.row[start] != '"' {
 			end := s.fieldEnd(start)
