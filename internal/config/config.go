@@ -142,7 +142,7 @@ type BDate struct {
 	Filename string
 	// Column holds each row's own day.
 	Column string
-	// Offset is added, in days, to the day from the file's name or to today.
+	// Offset is added, in days, to the day from the file's name, from Column or to today.
 	Offset int
 }
 

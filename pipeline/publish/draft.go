@@ -137,14 +137,16 @@ func (d *draft) distinct(unit historise.Unit, all []historise.Statement, report 
 	return kept
 }
 
-// withoutStaleMoves drops a later load's claims that a booking left a day which
-// it had left already. The rule needs a load's statements in order of day.
+// withoutStaleMoves drops the claims that a booking left another day than the one
+// on which the load leaves it. They change nothing, and those made for a later
+// load would break the order of days that the rule needs.
 func withoutStaleMoves(statements []historise.Statement) []historise.Statement {
-	last := record.FirstDay
-	return slices.DeleteFunc(statements, func(s historise.Statement) bool {
-		last = max(last, s.Day)
-		return s.Day < last
-	})
+	for _, last := range slices.Backward(statements) {
+		if last.Kind != historise.Moved {
+			return slices.DeleteFunc(statements, func(s historise.Statement) bool { return s.Kind == historise.Moved && s.Day != last.Day })
+		}
+	}
+	return statements
 }
 
 // compare is the rule's order. The load has no id yet, but it is the newest.

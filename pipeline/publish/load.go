@@ -177,7 +177,7 @@ func (r contextReader) Read(p []byte) (n int, err error) {
 	if err = context.Cause(r.ctx); err == nil {
 		n, err = r.Reader.Read(p)
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = fmt.Errorf("%w: %w", errReading, err)
 	}
 	return n, err

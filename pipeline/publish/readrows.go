@@ -45,7 +45,7 @@ func (e *Env) readRows(ctx context.Context, request *Request, d *draft, input io
 	switch {
 	case !d.Full:
 	case binding.BDate >= 0 && !dated:
-		r.days = map[record.Day]bool{}
+		r.days = make(map[record.Day]bool)
 	default:
 		d.ExtractDays, d.RowDated = []record.Day{d.Day}, binding.BDate >= 0 && d.rule.Table == historise.Periods
 	}
@@ -109,7 +109,7 @@ func (r *rowReader) read(change *sources.Change, from sources.Reader) error {
 			s.Day, dayErr = r.Day, nil
 		}
 		// A rejected row is not a deleted key. Without its key and day, no key may count as deleted.
-		if keyErr != nil || dayErr != nil {
+		if placed := keyErr == nil && dayErr == nil; !placed {
 			r.Partial = r.Full
 			return nil
 		}
