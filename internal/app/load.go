@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,14 +28,15 @@ func (a *App) Load(ctx context.Context, request publish.Request, paths []string,
 		return err
 	}
 	var outcome error
+	var path string
 	err = a.publishing(ctx, "", func(ctx context.Context, env *publish.Env) error {
-		for _, path := range paths {
+		for _, path = range paths {
 			results, err := loadAndCopy(ctx, env, request, path, folders)
 			for _, result := range results {
 				report(result)
 			}
 			if err != nil {
-				return fmt.Errorf("%s: %w", path, err)
+				return err
 			}
 			if has(results, loads.Held) {
 				outcome = ErrHeld
@@ -44,7 +44,16 @@ func (a *App) Load(ctx context.Context, request publish.Request, paths []string,
 		}
 		return nil
 	})
-	return cmp.Or(err, outcome)
+	switch {
+	case err == nil:
+		return outcome
+	case path == "":
+		return err
+	case ctx.Err() != nil:
+		return fmt.Errorf("stopped at %s: %w; a load shows whole or not at all, and red.loads tells which", path, err)
+	default:
+		return fmt.Errorf("%s: %w", path, err)
+	}
 }
 
 func has(results []publish.Result, status loads.Status) bool {
