@@ -100,7 +100,7 @@ func when(t fastjson.Type, then, otherwise reader) reader {
 func readLikelyDays(v *fastjson.Value) (record.Value, error) {
 	date, err := readDays(v)
 	n := v.GetInt64()
-	if err != nil || n != infiniteDays && n != negativeInfiniteDays && (n < int64(record.FirstDay) || n > int64(record.OpenDay)) {
+	if err != nil || (n < int64(record.FirstDay) || n > int64(record.OpenDay)) && infiniteDays[n] == 0 {
 		return record.Value{}, errNotDays
 	}
 	return date, nil

@@ -1,6 +1,7 @@
 package debezium
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"strings"
@@ -23,11 +24,16 @@ const (
 // nanoseconds the connector uses the ends of int64, as record does; older
 // releases use the numbers for milliseconds in every unit.
 const (
-	infiniteDays           = 2146033979
-	negativeInfiniteDays   = -2147472691
 	infiniteMillis         = 9223372036825200000
 	negativeInfiniteMillis = -9223372036832400000
 )
+
+// infiniteDays are the infinities of a date after they have overflowed 32 bits,
+// which differs between releases, and between a snapshot and the log. None is a day that PostgreSQL has.
+var infiniteDays = map[int64]int64{
+	2146033979: record.Infinity, -2147472692: record.Infinity, -622191233: record.Infinity, -622191234: record.Infinity,
+	-2147472691: record.NegativeInfinity, -625821272: record.NegativeInfinity,
+}
 
 // isoInfinities are the same days and milliseconds, written out.
 var isoInfinities = map[string]string{
@@ -67,11 +73,8 @@ func (u unit) read(v *fastjson.Value) (int64, error) {
 
 func readDays(v *fastjson.Value) (record.Value, error) {
 	n, err := readInt(v)
-	switch n.Num {
-	case infiniteDays:
-		n.Num = record.Infinity
-	case negativeInfiniteDays:
-		n.Num = record.NegativeInfinity
+	if n.Num < int64(record.FirstDay) || n.Num > int64(record.OpenDay) {
+		n.Num = cmp.Or(infiniteDays[n.Num], n.Num)
 	}
 	return record.Value{Kind: record.KindDate, Num: n.Num}, err
 }
