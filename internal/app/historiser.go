@@ -15,13 +15,20 @@ import (
 
 var workerLock = pg.Key{Class: pg.WorkerLock}
 
+const checkStageEvery = time.Second
+
 // work runs a worker. Without a group it takes every partition, so the caller must hold the worker lock alone.
 func (a *App) work(ctx context.Context, s *stage.Stage, stateDir, group string) error {
 	store, err := state.Open(cmp.Or(stateDir, a.ownDir("state")))
 	if err != nil {
 		return err
 	}
-	err = worker.Run(ctx, worker.Options{Pool: a.Pool, Stage: s, State: store, TempDir: a.ownDir("tmp"), Group: group})
+	// A new worker would apply PostgreSQL's offsets to any topic of that name.
+	if err = s.Check(ctx); err == nil {
+		err = alongside(ctx, func(ctx context.Context) error {
+			return worker.Run(ctx, worker.Options{Pool: a.Pool, Stage: s, State: store, TempDir: a.ownDir("tmp"), Group: group})
+		}, every(checkStageEvery, s.Check))
+	}
 	if errors.Is(err, state.ErrDamaged) {
 		return errors.Join(err, store.Discard())
 	}

@@ -9,7 +9,6 @@ import (
 	"redstream/internal/pg"
 	"redstream/pipeline/stage"
 	"redstream/pipeline/wire"
-	"redstream/state"
 )
 
 // job is work that goes on until its context ends or it fails.
@@ -63,10 +62,16 @@ func holding(ctx context.Context, lock *pg.Lock, work job) error {
 	})
 }
 
+// fatalError is a failure that must not be tried again.
+type fatalError struct{ error }
+
+func (e fatalError) Unwrap() error { return e.error }
+
 // permanent reports whether trying again cannot help.
 func permanent(err error) bool {
 	_, conflict := errors.AsType[*catalog.ConflictError](err)
-	return conflict || errors.Is(err, stage.ErrLostRecords) || errors.Is(err, wire.ErrNewerFormat) || errors.Is(err, state.ErrInUse)
+	_, fatal := errors.AsType[fatalError](err)
+	return conflict || fatal || errors.Is(err, stage.ErrLostRecords) || errors.Is(err, stage.ErrReplaced) || errors.Is(err, wire.ErrNewerFormat)
 }
 
 // How a failed job is tried again.

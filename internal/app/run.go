@@ -10,6 +10,7 @@ import (
 	"redstream/internal/pg"
 	"redstream/pipeline/publish"
 	"redstream/pipeline/stage"
+	"redstream/state"
 )
 
 // RunOptions are the settings of Run.
@@ -30,6 +31,14 @@ const (
 // historises its share of the staging topic, until ctx ends. With Once it
 // returns ErrHeld if a file was held.
 func (a *App) Run(ctx context.Context, options RunOptions) error {
+	err := a.run(ctx, options)
+	if !options.Once && ctx.Err() != nil {
+		return nil // being told to stop is how a worker ends
+	}
+	return err
+}
+
+func (a *App) run(ctx context.Context, options RunOptions) error {
 	tries := forever
 	if options.Once {
 		tries = fewTries
@@ -52,6 +61,9 @@ func (a *App) Run(ctx context.Context, options RunOptions) error {
 		}
 		defer s.Close()
 		env := a.publisher(s)
+		for _, source := range a.streams() {
+			env.WarnIfNoTopic(ctx, source)
+		}
 		w.publishing = func(ctx context.Context, use func(context.Context, *publish.Env) error) error { return use(ctx, env) }
 		jobs = append(jobs, a.groupJobs(env, options.StateDir, tries)...)
 		catchUp = func(ctx context.Context) error {
@@ -79,11 +91,7 @@ func (a *App) Run(ctx context.Context, options RunOptions) error {
 	}
 	if !options.Once {
 		a.log.Info("running")
-		err := alongside(ctx, a.retrying("loading dropped files", tries, every(watchEvery, sweep)), jobs...)
-		if ctx.Err() != nil {
-			return nil
-		}
-		return err
+		return alongside(ctx, a.retrying("loading dropped files", tries, every(watchEvery, sweep)), jobs...)
 	}
 	err := alongside(ctx, a.retrying("catching up", tries, func(ctx context.Context) error {
 		if err := sweep(ctx); err != nil {
@@ -108,12 +116,19 @@ func (a *App) streams() (streams []*config.Source) {
 
 // groupJobs are a worker of the consumer group, and a router for each stream, which waits for its turn.
 func (a *App) groupJobs(env *publish.Env, stateDir string, tries int) []job {
+	started := false
 	jobs := []job{a.retrying("the worker", tries, func(ctx context.Context) error {
 		lock, err := pg.AcquireShared(ctx, a.Pool, workerLock)
 		if err != nil {
 			return err
 		}
-		return holding(ctx, lock, func(ctx context.Context) error { return a.work(ctx, env.Stage, stateDir, a.Config.Name) })
+		err = holding(ctx, lock, func(ctx context.Context) error { return a.work(ctx, env.Stage, stateDir, env.Stage.Topic) })
+		// Later on it is a `load` that stood in for this worker, and is about to let go.
+		if errors.Is(err, state.ErrInUse) && !started {
+			return fatalError{err}
+		}
+		started = true
+		return err
 	})}
 	for _, source := range a.streams() {
 		jobs = append(jobs, a.retrying("reading source "+source.Name, tries, func(ctx context.Context) error {

@@ -23,9 +23,8 @@ const clockSkew = time.Minute
 type event struct {
 	wire.Entry
 	bsk record.BSK
-	// orphan says that the event is an insert which left values out. It comes
-	// from a change of key, and the old key has those values.
-	orphan bool
+	// orphan is nil for an event that can be published.
+	orphan *orphan
 }
 
 // eventReader turns one table's change events into statements.
@@ -37,6 +36,8 @@ type eventReader struct {
 	// bound is called with each new binding before it is used.
 	bound    func(context.Context, *catalog.Binding) error
 	builders map[*sources.Shape]boundShape
+	// widened has the shape that a delete's is read as.
+	widened map[*sources.Shape]*sources.Shape
 	// futureDated counts the events that were dated by their arrival instead.
 	futureDated int64
 }
@@ -47,7 +48,10 @@ type boundShape struct {
 }
 
 func (e *Env) newEventReader(source *config.Source, table string, bound func(context.Context, *catalog.Binding) error) *eventReader {
-	return &eventReader{catalog: e.Catalog, source: source, table: table, zone: e.Zone, bound: bound, builders: map[*sources.Shape]boundShape{}}
+	return &eventReader{
+		catalog: e.Catalog, source: source, table: table, zone: e.Zone, bound: bound,
+		builders: map[*sources.Shape]boundShape{}, widened: map[*sources.Shape]*sources.Shape{},
+	}
 }
 
 // decoderOptions answers for the table that tableOf gives for an event's own.
@@ -91,6 +95,29 @@ func (r *eventReader) builder(ctx context.Context, change *sources.Change) (boun
 	return r.builders[shape], nil
 }
 
+// widen gives a delete the fields that the source's settings name, as unavailable. It may have only its key.
+func (r *eventReader) widen(change *sources.Change) *sources.Change {
+	wide := *change
+	if wide.Shape = r.widened[change.Shape]; wide.Shape == nil {
+		wide.Shape = &sources.Shape{Fields: slices.Clone(change.Shape.Fields), Key: change.Shape.Key}
+		names := append([]string{r.source.BDate.Column, r.source.ValidFrom, r.source.ValidTo}, r.source.Identity...)
+		if r.source.DeleteWhen != nil {
+			names = append(names, r.source.DeleteWhen.Column)
+		}
+		for _, name := range names {
+			if name != "" && !slices.ContainsFunc(wide.Shape.Fields, func(f sources.Field) bool {
+				return config.SnakeCase(f.Name) == config.SnakeCase(name) || r.source.Rename[f.Name] == config.SnakeCase(name)
+			}) {
+				wide.Shape.Fields = append(wide.Shape.Fields, sources.Field{Name: name})
+			}
+		}
+		r.widened[change.Shape] = wide.Shape
+	}
+	unavailable := []record.Value{{Kind: record.KindUnavailable}}
+	wide.Values = slices.Concat(change.Values, slices.Repeat(unavailable, len(wide.Shape.Fields)-len(change.Values)))
+	return &wide
+}
+
 // arrival is when events are read, and the business day of those that have no usable time.
 type arrival struct {
 	now time.Time
@@ -103,6 +130,10 @@ func (r *eventReader) read(ctx context.Context, dst []event, change *sources.Cha
 		return dst, &rejection{error: errors.New(change.Problem)}, nil
 	}
 	b, err := r.builder(ctx, change)
+	if err == nil && b.problem != nil && change.Deleted {
+		change = r.widen(change)
+		b, err = r.builder(ctx, change)
+	}
 	if err != nil {
 		return dst, nil, err
 	}
@@ -169,7 +200,9 @@ func (b *builder) appendEvent(dst []event, change *sources.Change, key record.Ke
 		}
 	}
 	e := b.event(key, s)
-	e.orphan = (moved || change.Created) && s.Position.Placed() && s.Row.Incomplete()
+	if (moved || change.Created) && s.Position.Placed() && s.Row.Incomplete() {
+		e.orphan = b.newOrphan(key, s.Row)
+	}
 	return append(dst, e), nil
 }
 

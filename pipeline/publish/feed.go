@@ -10,12 +10,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/sourcegraph/conc/pool"
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"redstream/internal/catalog"
 	"redstream/internal/loads"
 	"redstream/internal/pg"
+	"redstream/pipeline/stage"
 	"redstream/pipeline/wire"
 	"redstream/record"
 	"redstream/sources/debezium"
@@ -26,6 +26,8 @@ type topic struct {
 	name, id, table string
 	// domain is zero until an event has been bound to the table.
 	domain atomic.Int32
+	// sender outlasts a batch, so that it can keep the topic from running far ahead of the workers.
+	sender *stage.Sender
 	feeds  map[int32]*feed
 }
 
@@ -40,11 +42,11 @@ func (t *topic) waitingFeeds() (feeds []*feed) {
 
 // feed is one partition of a topic.
 type feed struct {
-	origin  wire.Origin
+	reading reading
 	decoder *debezium.Decoder
 	reader  *eventReader
-	// next is the offset that PostgreSQL has.
-	next int64
+	// next is the offset that PostgreSQL has, and unread the first that is not decoded.
+	next, unread int64
 	// records are fetched but not routed. The first decoded of them have given events and rejected.
 	records  []*kgo.Record
 	decoded  int
@@ -59,11 +61,11 @@ type rejectedEvent struct {
 	loads.Rejected
 }
 
-func (r *router) newFeed(t *topic, origin wire.Origin, stored storedOffset) *feed {
+func (r *router) newFeed(t *topic, reading reading) *feed {
 	options := r.decoderOptions(r.source, func(string) string { return t.table })
-	options.Deletes = debezium.DeleteStyle(stored.DeleteStyle)
+	options.Deletes = debezium.DeleteStyle(reading.DeleteStyle)
 	return &feed{
-		origin: origin, next: stored.Next, decoder: debezium.NewDecoder(options),
+		reading: reading, next: reading.Next, unread: reading.Next, decoder: debezium.NewDecoder(options),
 		reader: r.newEventReader(r.source, t.table, func(ctx context.Context, binding *catalog.Binding) error {
 			t.domain.Store(binding.DomainID)
 			return r.Catalog.Adopt(ctx, binding)
@@ -77,14 +79,15 @@ func (f *feed) decode(ctx context.Context) error {
 	var headers []debezium.Header
 	for ; f.decoded < len(f.records); f.decoded++ {
 		r := f.records[f.decoded]
-		if r.Attrs.IsControl() {
+		afterGap := r.Offset > f.unread
+		if f.unread = r.Offset + 1; r.Attrs.IsControl() {
 			continue
 		}
 		headers = headers[:0]
 		for _, h := range r.Headers {
 			headers = append(headers, debezium.Header(h))
 		}
-		change, err := f.decoder.Decode(ctx, debezium.Message{Key: r.Key, Value: r.Value, Headers: headers, Time: r.Timestamp})
+		change, err := f.decoder.Decode(ctx, debezium.Message{Key: r.Key, Value: r.Value, Headers: headers, Time: r.Timestamp, AfterGap: afterGap})
 		var rejected *rejection
 		if err == nil && change != nil {
 			f.events, rejected, err = f.reader.read(ctx, f.events, change, r.Offset, at)
@@ -93,16 +96,20 @@ func (f *feed) decode(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", loads.AtOffset(r.Topic, r.Partition, r.Offset), err)
 		}
 		if rejected != nil {
-			raw := r.Value
-			if raw == nil {
-				raw = r.Key
-			}
-			f.rejected = append(f.rejected, rejectedEvent{r.Offset, loads.Rejected{
-				Origin: loads.AtOffset(r.Topic, r.Partition, r.Offset), Key: rejected.key, Reason: rejected.Error(), Raw: string(raw),
-			}})
+			f.reject(r, rejected)
 		}
 	}
 	return nil
+}
+
+func (f *feed) reject(r *kgo.Record, why *rejection) {
+	raw := r.Value
+	if raw == nil {
+		raw = r.Key
+	}
+	f.rejected = append(f.rejected, rejectedEvent{r.Offset, loads.Rejected{
+		Origin: loads.AtOffset(r.Topic, r.Partition, r.Offset), Key: why.key, Reason: why.Error(), Raw: string(raw),
+	}})
 }
 
 // route publishes what a topic's feeds have fetched, unless a load has the domain.
@@ -114,30 +121,28 @@ func (r *router) route(ctx context.Context, t *topic, feeds []*feed) error {
 	if err := decoders.Wait(); err != nil {
 		return err
 	}
-	// ends has the offset up to which each feed is routed now.
-	ends := make([]int64, len(feeds))
-	for i, f := range feeds {
-		ends[i] = f.records[len(f.records)-1].Offset + 1
-	}
 	if !slices.ContainsFunc(feeds, func(f *feed) bool { return len(f.events) > 0 }) {
-		return r.commit(ctx, r.Pool, t, feeds, ends)
+		return r.commit(ctx, r.Pool, t, feeds)
 	}
 	lease, err := loads.TryTake(ctx, r.Pool, t.domain.Load())
 	if lease == nil {
 		return err
 	}
 	defer lease.Release()
-	if err := r.stopAtOrphans(ctx, t, feeds, ends); err != nil {
+	if err := r.settleOrphans(ctx, t, feeds); err != nil {
 		return err
+	}
+	if feeds = slices.DeleteFunc(feeds, func(f *feed) bool { return f.routable() == f.next }); len(feeds) == 0 {
+		return nil
 	}
 	knownAt, err := lease.Stamp(ctx)
 	if err != nil {
 		return err
 	}
-	sender := r.Stage.NewSender()
-	for i, f := range feeds {
-		packer := newPacker(r.Stage, sender, wire.Header{Domain: t.domain.Load(), Origin: f.origin, KnownAt: knownAt, AfterLoad: lease.LastLoad})
-		for j := 0; j < len(f.events) && f.events[j].Origin < ends[i]; j++ {
+	for _, f := range feeds {
+		origin := wire.Origin{Source: r.source.Name, Topic: t.name, TopicID: fmt.Sprintf("%s#%d", t.id, f.reading.Number), Partition: f.reading.Partition}
+		packer := newPacker(r.Stage, t.sender, wire.Header{Domain: t.domain.Load(), Origin: origin, KnownAt: knownAt, AfterLoad: lease.LastLoad})
+		for j, end := 0, f.routable(); j < len(f.events) && f.events[j].Origin < end; j++ {
 			if err := packer.add(ctx, f.events[j].bsk, f.events[j].Unit, f.events[j].Statement); err != nil {
 				return err
 			}
@@ -146,38 +151,41 @@ func (r *router) route(ctx context.Context, t *topic, feeds []*feed) error {
 			return err
 		}
 	}
-	if err := sender.Flush(ctx); err != nil {
+	if err := t.sender.Flush(ctx); err != nil {
 		return err
 	}
 	// On the lease's connection, so that offsets move only if the lease held throughout.
-	return r.commit(ctx, lease.Conn, t, feeds, ends)
+	return r.commit(ctx, lease.Conn, t, feeds)
 }
 
-var errOtherRouter = errors.New("another process is routing the source")
+var errOtherRouter = errors.New("its offsets were changed by another process")
 
 type beginner interface {
 	Begin(context.Context) (pgx.Tx, error)
 }
 
 // commit stores the feeds' new offsets and rejected events, and forgets what lies before them.
-func (r *router) commit(ctx context.Context, db beginner, t *topic, feeds []*feed, ends []int64) error {
+func (r *router) commit(ctx context.Context, db beginner, t *topic, feeds []*feed) error {
 	var rejected []loads.Rejected
 	return pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
-		for i, f := range feeds {
-			end := ends[i]
-			moved, err := tx.Exec(ctx, `INSERT INTO red.stream_offsets AS o VALUES ($1, $2, $3, $4, $5, $6, $7)
-				ON CONFLICT (source, topic, partition) DO UPDATE SET next_offset = $5, delete_style = $6, future_dated = o.future_dated + $7
-				WHERE o.next_offset = $8`, f.origin.Source, t.name, f.origin.Partition, t.id, end, int(f.decoder.Deletes()), f.reader.futureDated, f.next)
+		for _, f := range feeds {
+			end := f.routable()
+			moved, err := tx.Exec(ctx, `UPDATE red.stream_offsets SET next_offset = $6, delete_style = $7, future_dated = future_dated + $8
+				WHERE source = $1 AND topic = $2 AND partition = $3 AND reading = $4 AND next_offset = $5`,
+				r.source.Name, t.name, f.reading.Partition, f.reading.Number, f.next, end, int(f.decoder.Deletes()), f.reader.futureDated)
 			if err != nil {
 				return err
 			}
 			if moved.RowsAffected() == 0 {
 				return errOtherRouter
 			}
-			for ; len(f.rejected) > 0 && f.rejected[0].offset < end; f.rejected = f.rejected[1:] {
-				rejected = append(rejected, f.rejected[0].Rejected)
+			for _, e := range f.rejected {
+				if e.offset < end {
+					rejected = append(rejected, e.Rejected)
+				}
 			}
 			// If the transaction fails, the router is thrown away with its feeds.
+			f.rejected = slices.DeleteFunc(f.rejected, func(e rejectedEvent) bool { return e.offset < end })
 			f.records = slices.DeleteFunc(f.records, func(r *kgo.Record) bool { return r.Offset < end })
 			f.events = slices.DeleteFunc(f.events, func(e event) bool { return e.Origin < end })
 			f.next, f.decoded, f.reader.futureDated = end, len(f.records), 0
@@ -187,63 +195,4 @@ func (r *router) commit(ctx context.Context, db beginner, t *topic, feeds []*fee
 		}
 		return loads.Reject(ctx, tx, r.source.Name, t.table, 0, rejected)
 	})
-}
-
-// orphanPatience is how long the delete of a key change may take to reach Kafka after its insert.
-const orphanPatience = 3 * time.Second
-
-// orphanWait is a feed's wait for the delete that belongs to the orphan at offset.
-type orphanWait struct {
-	offset int64
-	since  time.Time
-	// ends is where the topic ended once orphanPatience had passed.
-	ends kadm.ListedOffsets
-}
-
-// stopAtOrphans fills in orphans, and lowers a feed's end to an orphan whose
-// delete may still come from another partition. The others are read on meanwhile.
-func (r *router) stopAtOrphans(ctx context.Context, t *topic, feeds []*feed, ends []int64) error {
-	isOrphan := func(e event) bool { return e.orphan }
-	if !slices.ContainsFunc(feeds, func(f *feed) bool { return slices.ContainsFunc(f.events, isOrphan) }) {
-		return nil
-	}
-	var all []*event
-	for _, f := range feeds {
-		for i := range f.events {
-			all = append(all, &f.events[i])
-		}
-	}
-	if err := r.fillOrphans(ctx, t.domain.Load(), all); err != nil {
-		return err
-	}
-	for i, f := range feeds {
-		at := slices.IndexFunc(f.events, isOrphan)
-		if at < 0 || len(t.feeds) == 1 {
-			continue
-		}
-		offset := f.events[at].Origin
-		if f.wait.since.IsZero() || f.wait.offset != offset {
-			f.wait = orphanWait{offset: offset, since: time.Now()}
-		}
-		if f.wait.ends == nil && time.Since(f.wait.since) > orphanPatience {
-			var err error
-			if f.wait.ends, err = r.Stage.Ends(ctx, t.name); err != nil {
-				return err
-			}
-		}
-		if f.wait.ends == nil || !t.readUpTo(f.wait.ends) {
-			ends[i] = offset
-		}
-	}
-	return nil
-}
-
-// readUpTo reports whether every partition has been read up to ends, or is itself waiting.
-func (t *topic) readUpTo(ends kadm.ListedOffsets) bool {
-	for partition, f := range t.feeds {
-		if !f.paused && f.next < ends[t.name][partition].Offset {
-			return false
-		}
-	}
-	return true
 }

@@ -75,19 +75,23 @@ func (e *Env) readEvents(ctx context.Context, request *Request, first *draft, in
 		if rejected != nil {
 			d.reject(int64(change.Line), rejected.key, rejected, lines.Raw())
 		}
-		if err := d.addEvents(events); err != nil || d.hopeless() {
+		if err := d.addEvents(events, lines); err != nil || d.hopeless() {
 			return drafts, err
 		}
 	}
-	if first.Rows == 0 && len(drafts) > 1 {
+	if first.Table == "" && len(drafts) > 1 {
+		// The lines that name no table must not hold up a load of their own.
 		drafts = drafts[1:]
+		heir := drafts[max(0, slices.IndexFunc(drafts, func(d *draft) bool { return len(d.bindings) > 0 }))]
+		heir.Rows, heir.rejected = heir.Rows+first.Rows, append(first.rejected, heir.rejected...)
 	}
 	return drafts, nil
 }
 
-func (d *draft) addEvents(events []event) error {
+func (d *draft) addEvents(events []event, lines *debezium.File) error {
 	for i := range events {
-		if e := &events[i]; e.orphan {
+		if e := &events[i]; e.orphan != nil {
+			e.orphan.raw = lines.Raw()
 			d.orphans = append(d.orphans, new(*e))
 		} else if err := d.add([]byte(e.Unit), e.bsk, &e.Statement, nil); err != nil {
 			return err
@@ -96,14 +100,14 @@ func (d *draft) addEvents(events []event) error {
 	return nil
 }
 
-// adoptOrphans fills in the draft's orphans as far as it can, and sorts them in.
+// adoptOrphans fills in the draft's orphans and sorts them in, or rejects them.
 func (e *Env) adoptOrphans(ctx context.Context, d *draft) error {
 	if len(d.orphans) == 0 {
 		return nil
 	}
 	deletes := map[record.Position]bool{}
-	for _, orphan := range d.orphans {
-		deletes[orphan.Position.AsDelete()] = true
+	for _, o := range d.orphans {
+		deletes[o.Position.AsDelete()] = true
 	}
 	related := slices.Clone(d.orphans)
 	err := d.groups(false, func(g *group) error {
@@ -119,9 +123,11 @@ func (e *Env) adoptOrphans(ctx context.Context, d *draft) error {
 	if err == nil {
 		err = e.fillOrphans(ctx, d.DomainID, related)
 	}
-	for _, orphan := range d.orphans {
-		if err == nil {
-			err = d.add([]byte(orphan.Unit), orphan.bsk, &orphan.Statement, nil)
+	for _, o := range d.orphans {
+		if o.orphan != nil {
+			d.reject(o.Origin, o.orphan.rejection.key, o.orphan.rejection, o.orphan.raw)
+		} else if err == nil {
+			err = d.add([]byte(o.Unit), o.bsk, &o.Statement, nil)
 		}
 	}
 	return err

@@ -5,21 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/sourcegraph/conc/pool"
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"redstream/internal/catalog"
 	"redstream/internal/config"
 	"redstream/internal/pg"
 	"redstream/pipeline/stage"
-	"redstream/pipeline/wire"
 )
 
 const (
@@ -58,9 +52,6 @@ func (e *Env) Route(ctx context.Context, source *config.Source) error {
 			if err := r.discover(ctx); err != nil {
 				return err
 			}
-			if discovered.IsZero() && len(r.topics) == 0 {
-				r.Log.Warn("no such topic yet; waiting for it", "source", source.Name, "topic", source.Debezium.Topic)
-			}
 			discovered = time.Now()
 		}
 		started := time.Now()
@@ -74,11 +65,6 @@ func (e *Env) Route(ctx context.Context, source *config.Source) error {
 			return err
 		}
 	}
-}
-
-func (r *router) lostRemedy() string {
-	return fmt.Sprintf("changes may be missing: have the connector take a new snapshot, and run `DELETE FROM red.stream_offsets WHERE source = '%s'` in PostgreSQL",
-		strings.ReplaceAll(r.source.Name, "'", "''"))
 }
 
 func (r *router) poll(ctx context.Context, waiting bool) error {
@@ -98,7 +84,19 @@ func (r *router) poll(ctx context.Context, waiting bool) error {
 			f.records = append(f.records, p.Records...)
 		}
 	})
-	return stage.FetchError(fetches, r.lostRemedy())
+	var lost []topicPartition
+	fetches.EachError(func(topic string, partition int32, err error) {
+		if stage.Lost(err) {
+			lost = append(lost, topicPartition{topic, partition})
+		}
+	})
+	if len(lost) > 0 {
+		// A survey mostly tells more: the cause, and the other partitions that it has hit.
+		if _, err := r.surveyAll(ctx, r.source); errors.Is(err, stage.ErrLostRecords) {
+			return err
+		}
+	}
+	return stage.FetchError(fetches, lostRemedy(r.source, lost))
 }
 
 // routeAll reports whether some records have to wait. It fetches no more for those partitions.
@@ -126,55 +124,6 @@ func (r *router) routeAll(ctx context.Context) (waiting bool, err error) {
 	return waiting, nil
 }
 
-// sourceTopics returns the topics that a source reads.
-func (e *Env) sourceTopics(ctx context.Context, source *config.Source) (kadm.TopicDetails, error) {
-	var names []string
-	if !source.Debezium.Pattern() {
-		names = []string{source.Debezium.Topic}
-	}
-	topics, err := e.Stage.Admin().ListTopics(ctx, names...)
-	maps.DeleteFunc(topics, func(name string, t kadm.TopicDetail) bool {
-		_, matches := source.Debezium.TableOf(name)
-		if matches && t.Err != nil && !kerr.IsRetriable(t.Err) {
-			err = errors.Join(err, fmt.Errorf("topic %s: %w", name, t.Err))
-		}
-		return !matches || name == e.Stage.Topic || t.Err != nil
-	})
-	return topics, err
-}
-
-// storedOffset is a row of red.stream_offsets.
-type storedOffset struct {
-	TopicID     string
-	Next        int64
-	DeleteStyle int
-}
-
-type topicPartition struct {
-	topic     string
-	partition int32
-}
-
-func (e *Env) storedOffsets(ctx context.Context, source *config.Source) (map[topicPartition]storedOffset, error) {
-	rows, _ := e.Pool.Query(ctx, `SELECT topic, partition, topic_id, next_offset, delete_style FROM red.stream_offsets WHERE source = $1`, source.Name)
-	offsets := map[topicPartition]storedOffset{}
-	var at topicPartition
-	var stored storedOffset
-	_, err := pgx.ForEachRow(rows, []any{&at.topic, &at.partition, &stored.TopicID, &stored.Next, &stored.DeleteStyle}, func() error {
-		offsets[at] = stored
-		return nil
-	})
-	return offsets, err
-}
-
-// bounds returns the first offsets that topics have, and those after their last.
-func (e *Env) bounds(ctx context.Context, topics []string) (starts, ends kadm.ListedOffsets, err error) {
-	if starts, err = e.Stage.Starts(ctx, topics...); err == nil {
-		ends, err = e.Stage.Ends(ctx, topics...)
-	}
-	return starts, ends, err
-}
-
 // discover starts reading the partitions that are new to the router.
 func (r *router) discover(ctx context.Context) error {
 	details, err := r.sourceTopics(ctx, r.source)
@@ -183,83 +132,25 @@ func (r *router) discover(ctx context.Context) error {
 	}
 	maps.DeleteFunc(details, func(name string, detail kadm.TopicDetail) bool {
 		t := r.topics[name]
-		return t != nil && len(t.feeds) == len(detail.Partitions) && t.id == detail.ID.String()
+		return detail.Err != nil || t != nil && len(t.feeds) == len(detail.Partitions) && t.id == detail.ID.String()
 	})
-	if len(details) == 0 {
-		return nil
-	}
-	offsets, err := r.storedOffsets(ctx, r.source)
+	readings, err := r.survey(ctx, r.source, details)
 	if err != nil {
 		return err
 	}
-	starts, ends, err := r.bounds(ctx, details.Names())
-	if err != nil {
-		return err
-	}
-	for name, detail := range details {
-		t, err := r.topic(name, detail.ID.String())
-		if err != nil {
-			return err
+	for _, reading := range readings {
+		t := r.topics[reading.Topic]
+		if t == nil {
+			t = &topic{name: reading.Topic, id: reading.TopicID, table: tableOfTopic(r.source, reading.Topic), sender: r.Stage.NewSender(), feeds: map[int32]*feed{}}
+			r.topics[t.name] = t
 		}
-		for partition := range detail.Partitions {
-			start, listed := starts.Lookup(name, partition)
-			stored, known := offsets[topicPartition{name, partition}]
-			switch {
-			case !listed || t.feeds[partition] != nil:
-				continue
-			case !known:
-				stored.Next = start.Offset
-			case stored.TopicID != t.id:
-				return fmt.Errorf("%w: the topic %s was deleted and created again; %s", stage.ErrLostRecords, name, r.lostRemedy())
-			case stored.Next < start.Offset || stored.Next > ends[name][partition].Offset:
-				return fmt.Errorf("%w: partition %d of %s no longer has offset %d; %s", stage.ErrLostRecords, partition, name, stored.Next, r.lostRemedy())
-			}
-			t.feeds[partition] = r.newFeed(t, wire.Origin{Source: r.source.Name, Topic: name, TopicID: t.id, Partition: partition}, stored)
-			r.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{name: {partition: stage.At(stored.Next)}})
+		if t.id != reading.TopicID {
+			return fmt.Errorf("the topic %s was deleted and created again", t.name)
+		}
+		if t.feeds[reading.Partition] == nil {
+			t.feeds[reading.Partition] = r.newFeed(t, reading)
+			r.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{t.name: {reading.Partition: stage.At(reading.Next)}})
 		}
 	}
 	return nil
-}
-
-func (r *router) topic(name, id string) (*topic, error) {
-	if t := r.topics[name]; t != nil {
-		if t.id != id {
-			return nil, fmt.Errorf("the topic %s was deleted and created again", name)
-		}
-		return t, nil
-	}
-	t := &topic{name: name, id: id, table: r.source.Table, feeds: map[int32]*feed{}}
-	if matched, _ := r.source.Debezium.TableOf(name); t.table == "" {
-		t.table = catalog.TableName(matched)
-	}
-	if at := slices.IndexFunc(slices.Collect(maps.Values(r.topics)), func(other *topic) bool { return other.table == t.table }); at >= 0 {
-		return nil, &catalog.ConflictError{Table: t.table, Problem: fmt.Sprintf(
-			"the topic %s and another whose name differs only in spelling would both feed it; give each a source and a table of its own", name)}
-	}
-	r.topics[name] = t
-	return t, nil
-}
-
-// AwaitRouted waits until all that a source's topics have now is in the staging topic.
-func (e *Env) AwaitRouted(ctx context.Context, source *config.Source) error {
-	topics, err := e.sourceTopics(ctx, source)
-	if err != nil {
-		return err
-	}
-	starts, ends, err := e.bounds(ctx, topics.Names())
-	if err != nil {
-		return err
-	}
-	return pg.Await(ctx, func() (bool, error) {
-		offsets, err := e.storedOffsets(ctx, source)
-		routed := true
-		ends.Each(func(end kadm.ListedOffset) {
-			start := starts[end.Topic][end.Partition].Offset
-			stored, known := offsets[topicPartition{end.Topic, end.Partition}]
-			// Offsets that Kafka does not have make the router stop, and must not pass for done.
-			sound := stored.TopicID == topics[end.Topic].ID.String()
-			routed = routed && (!known && start == end.Offset || known && sound && stored.Next >= end.Offset)
-		})
-		return routed, err
-	})
 }

@@ -49,12 +49,17 @@ func ConsumerOptions() []kgo.Opt {
 // At returns an exact offset to consume from.
 func At(offset int64) kgo.Offset { return kgo.NewOffset().At(offset).WithEpoch(-1) }
 
+// Lost reports whether an error of a poll says that the next record to read is gone.
+func Lost(err error) bool {
+	_, truncated := errors.AsType[*kgo.ErrDataLoss](err)
+	return truncated || errors.Is(err, kerr.OffsetOutOfRange)
+}
+
 // FetchError returns the first error of a poll, or nil. Lost records wrap ErrLostRecords and name the remedy.
 func FetchError(fetches kgo.Fetches, remedy string) error {
 	for _, failed := range fetches.Errors() {
-		_, truncated := errors.AsType[*kgo.ErrDataLoss](failed.Err)
 		switch {
-		case truncated || errors.Is(failed.Err, kerr.OffsetOutOfRange):
+		case Lost(failed.Err):
 			return fmt.Errorf("%w: partition %d of %s no longer has the next record to read (%w); %s", ErrLostRecords, failed.Partition, failed.Topic, failed.Err, remedy)
 		case !errors.Is(failed.Err, context.DeadlineExceeded):
 			return fmt.Errorf("reading %s: %w", failed.Topic, failed.Err)

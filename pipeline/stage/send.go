@@ -73,7 +73,8 @@ func (s *Stage) Drain(ctx context.Context) error {
 
 func (s *Stage) ends(ctx context.Context) (kadm.ListedOffsets, error) { return s.Ends(ctx, s.Topic) }
 
-var errReplaced = errors.New("a process with another `name` or `kafka` in its config has taken over the database")
+// ErrReplaced means that the database has adopted another staging topic since. Retrying cannot help.
+var ErrReplaced = errors.New("a process with another `name` or `kafka` in its config has taken over the database; give all the same config, and start again")
 
 func (s *Stage) awaitFlushed(ctx context.Context, ends kadm.ListedOffsets) error {
 	err := pg.Await(ctx, func() (bool, error) {
@@ -86,7 +87,7 @@ func (s *Stage) awaitFlushed(ctx context.Context, ends kadm.ListedOffsets) error
 			return nil
 		})
 		if err == nil && read.RowsAffected() == 0 {
-			err = errReplaced
+			err = ErrReplaced
 		}
 		return flushed, err
 	})

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -18,7 +18,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"redstream/internal/config"
-	"redstream/internal/loads"
 	"redstream/internal/pg"
 )
 
@@ -28,6 +27,8 @@ const maxRecordBytes = 20 << 20
 const (
 	connectTimeout  = 15 * time.Second
 	deliveryTimeout = time.Minute
+	// stopTimeout is how long brokers that do not answer can delay a command that is told to stop.
+	stopTimeout = 2 * time.Second
 )
 
 // ErrLostRecords means that Kafka no longer has records that were not yet
@@ -36,6 +37,7 @@ var ErrLostRecords = errors.New("records are lost")
 
 // Stage is an open staging topic.
 type Stage struct {
+	// Topic also names the workers' consumer group.
 	Topic string
 	// Partitions is how many the topic had when the database adopted it.
 	Partitions int
@@ -45,6 +47,8 @@ type Stage struct {
 	pool     *pgxpool.Pool
 	options  []kgo.Opt
 	producer *kgo.Client
+	// disconnect ends the requests of all clients.
+	disconnect context.CancelFunc
 	// embedded is nil for a Kafka cluster.
 	embedded *kfake.Cluster
 }
@@ -52,7 +56,16 @@ type Stage struct {
 // Open connects to the staging topic, creating it if need be. For the embedded
 // broker, the caller must hold the worker lock alone.
 func Open(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config) (_ *Stage, err error) {
-	s := &Stage{Topic: cfg.Name + ".staging", pool: pool, options: []kgo.Opt{kgo.ClientID(cfg.Name)}}
+	var database string
+	if err := pool.QueryRow(ctx, `SELECT database_id FROM red.settings`).Scan(&database); err != nil {
+		return nil, err
+	}
+	connected, disconnect := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() { time.AfterFunc(stopTimeout, disconnect) })
+	s := &Stage{
+		Topic: cfg.Name + ".staging." + database, pool: pool, disconnect: disconnect,
+		options: []kgo.Opt{kgo.ClientID(cfg.Name), kgo.WithContext(connected)},
+	}
 	defer func() {
 		if err != nil {
 			s.Close()
@@ -76,7 +89,10 @@ func Open(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config) (_ *Stage
 		return nil, err
 	}
 	if err := s.ensureTopic(ctx, partitions); err != nil {
-		return nil, fmt.Errorf("topic %s: %w; check `kafka: {brokers: ...}` in the config", s.Topic, err)
+		if _, refused := errors.AsType[*kerr.Error](err); refused || cfg.EmbeddedKafka() {
+			return nil, fmt.Errorf("cannot find or create the topic %s: %w", s.Topic, err)
+		}
+		return nil, fmt.Errorf("cannot reach Kafka at %s; check `kafka: {brokers: ...}` in the config: %w", strings.Join(cfg.Kafka.Brokers, ", "), err)
 	}
 	return s, s.adopt(ctx, cfg.EmbeddedKafka())
 }
@@ -94,6 +110,7 @@ func (s *Stage) Close() {
 	if s.producer != nil {
 		s.producer.Close()
 	}
+	s.disconnect()
 	if s.embedded != nil {
 		s.embedded.Close()
 	}
@@ -124,43 +141,5 @@ func (s *Stage) ensureTopic(ctx context.Context, partitions int) error {
 		}
 		s.ID, s.Partitions = created.ID.String(), partitions
 		return true, err
-	})
-}
-
-// Restart is the way out when the staging topic has lost records.
-const Restart = "stop the workers, delete the staging topic if it exists, and run `DELETE FROM red.stream_offsets` in PostgreSQL; " +
-	"the sources' topics are then read again from their start, and what is stored already is skipped"
-
-// adopt makes this topic the one that PostgreSQL's offsets refer to.
-func (s *Stage) adopt(ctx context.Context, embedded bool) error {
-	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		var topic, id string
-		var partitions int
-		var streams bool
-		err := tx.QueryRow(ctx, `SELECT staging_topic, staging_id, partitions, EXISTS (SELECT FROM red.stream_offsets) FROM red.settings FOR UPDATE`).
-			Scan(&topic, &id, &partitions, &streams)
-		switch {
-		case err != nil:
-			return err
-		case topic == s.Topic && id == s.ID && partitions <= s.Partitions:
-			s.Partitions = partitions
-			return nil
-		// An unfinished load is simply withdrawn, but a stream has moved on from what it staged.
-		case streams && embedded:
-			return fmt.Errorf("streams feed this database through the topic %s, so the config needs their `kafka: {brokers: ...}`", topic)
-		case streams:
-			return fmt.Errorf("%w: streams feed this database through the topic %s with the id %s, but Kafka's %s has the id %s. "+
-				"Check `name` and `kafka` in the config. If the topic was re-created, %s", ErrLostRecords, topic, id, s.Topic, s.ID, Restart)
-		}
-		var batch pgx.Batch
-		batch.Queue(`UPDATE red.settings SET staging_topic = $1, staging_id = $2, partitions = $3`, s.Topic, s.ID, s.Partitions)
-		batch.Queue(`DELETE FROM red.partitions`)
-		batch.Queue(`INSERT INTO red.partitions (partition, fence) SELECT generate_series(0, $1::integer - 1), 0`, s.Partitions)
-		if partitions != s.Partitions {
-			// Keys change partition, so every cache is void.
-			batch.Queue(`DELETE FROM red.progress`)
-			batch.Queue(`INSERT INTO red.progress (domain_id, partition, token) SELECT domain_id, partition, ` + loads.NewToken + ` FROM red.domains, red.partitions`)
-		}
-		return tx.SendBatch(ctx, &batch).Close()
 	})
 }

@@ -10,6 +10,8 @@ CREATE TABLE red.settings (
     one boolean PRIMARY KEY DEFAULT true CHECK (one),
     format_version integer NOT NULL,
     timezone text NOT NULL DEFAULT 'UTC',
+    -- Part of the staging topic's name, since its records mean nothing to another database.
+    database_id text NOT NULL DEFAULT left(gen_random_uuid()::text, 8),
     staging_topic text NOT NULL DEFAULT '',
     staging_id text NOT NULL DEFAULT '',
     partitions integer NOT NULL DEFAULT 0
@@ -122,7 +124,8 @@ CREATE TABLE red.rejected (
     raw_bytes bytea
 );
 CREATE INDEX ON red.rejected (load_id);
-CREATE UNIQUE INDEX ON red.rejected (source, origin) WHERE load_id IS NULL;
+-- A topic that is created again reuses its offsets.
+CREATE UNIQUE INDEX ON red.rejected (source, origin, md5(raw)) WHERE load_id IS NULL;
 
 -- Statements that no row carries and no full load implies.
 CREATE TABLE red.statements (
@@ -184,10 +187,13 @@ CREATE TABLE red.stream_offsets (
     topic text,
     partition integer,
     topic_id text NOT NULL,
+    -- Workers drop the offsets that they have had within one reading. Deleting the row starts another.
+    reading bigint GENERATED ALWAYS AS IDENTITY,
+    -- -1 stands for the first offset that Kafka has.
     next_offset bigint NOT NULL,
     -- Whether a tombstone is a delete, which a restart could not tell from it alone.
-    delete_style smallint NOT NULL,
-    future_dated bigint NOT NULL,
+    delete_style smallint NOT NULL DEFAULT 0,
+    future_dated bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (source, topic, partition)
 ) WITH (fillfactor = 50);
 
