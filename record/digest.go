@@ -2,6 +2,9 @@ package record
 
 import (
 	"encoding/binary"
+	"math"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -17,21 +20,62 @@ var digestBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, 1024)
 // by content. Null differs from empty text, and an interval of one day differs
 // from one of 24 hours.
 func (r Row) Digest() Digest {
-	buffer := digestBuffers.Get().(*[]byte)
-	defer digestBuffers.Put(buffer)
-	canonical := (*buffer)[:0]
-	for id, v := range r.Fields() {
-		canonical = appendCanonical(binary.AppendUvarint(canonical, uint64(id)), v)
+	// Most rows are their own canonical form, and need no copy.
+	var buffer *[]byte
+	copied := 0
+	for rest := string(r); rest != ""; {
+		id, v, after, ok := cutField(rest)
+		if !ok {
+			break
+		}
+		if !v.isCanonical() {
+			if buffer == nil {
+				buffer = digestBuffers.Get().(*[]byte)
+				*buffer = (*buffer)[:0]
+			}
+			*buffer = appendCanonical(binary.AppendUvarint(append(*buffer, r[copied:len(r)-len(rest)]...), uint64(id)), v)
+			copied = len(r) - len(after)
+		}
+		rest = after
 	}
-	*buffer = canonical
-	return xxh3.Hash128(canonical).Bytes()
+	if buffer == nil {
+		return xxh3.HashString128(string(r)).Bytes()
+	}
+	defer digestBuffers.Put(buffer)
+	*buffer = append(*buffer, r[copied:]...)
+	return xxh3.Hash128(*buffer).Bytes()
+}
+
+// isCanonical reports whether appendCanonical is sure to write what appendValue does.
+func (v Value) isCanonical() bool {
+	switch v.Kind {
+	case KindDecimal:
+		return strings.IndexByte(v.Str, '.') >= 0 && v.Str[len(v.Str)-1] != '0'
+	case KindFloat:
+		return v.Num == 0 || v.float() != 0 && !math.IsNaN(v.float())
+	default:
+		return v.Kind != KindJSONB && v.Kind != KindArray
+	}
 }
 
 // appendCanonical writes self-delimiting bytes that only equal values share.
 func appendCanonical(dst []byte, v Value) []byte {
 	switch v.Kind {
-	case KindInt, KindDecimal, KindFloat:
-		return AppendKey(dst, v)
+	case KindDecimal:
+		if strings.Contains(v.Str, ".") {
+			v.Str = strings.TrimSuffix(strings.TrimRight(v.Str, "0"), ".")
+		}
+		if !strings.Contains(v.Str, ".") {
+			if whole, err := strconv.ParseInt(v.Str, 10, 64); err == nil {
+				v = Int(whole)
+			}
+		}
+	case KindFloat:
+		if math.IsNaN(v.float()) {
+			v = Float(math.NaN())
+		} else if v.float() == 0 {
+			v = Float(0)
+		}
 	case KindJSONB:
 		return appendCanonicalJSON(append(dst, byte(KindJSONB)), v.Str)
 	case KindArray:
@@ -41,7 +85,19 @@ func appendCanonical(dst []byte, v Value) []byte {
 			dst = appendCanonical(dst, element)
 		}
 		return append(dst, endOfArray)
-	default:
-		return appendValue(dst, v)
 	}
+	return appendValue(dst, v)
+}
+
+// Equal reports whether two rows have the same Digest.
+func (r Row) Equal(other Row) bool {
+	for a, b := string(r), string(other); a != b; {
+		idA, x, restA, okA := cutField(a)
+		idB, y, restB, okB := cutField(b)
+		if !okA || !okB || idA != idB || x != y && (x.isCanonical() && y.isCanonical() || !x.Equal(y)) {
+			return false
+		}
+		a, b = restA, restB
+	}
+	return true
 }

@@ -60,6 +60,13 @@ func cutValue(s string) (v Value, rest string, ok bool) {
 }
 
 func cutUvarint(s string) (n uint64, rest string, ok bool) {
+	if s != "" && s[0] < 0x80 {
+		return uint64(s[0]), s[1:], true
+	}
+	return cutLongUvarint(s)
+}
+
+func cutLongUvarint(s string) (n uint64, rest string, ok bool) {
 	n, size := binary.Uvarint([]byte(s)) // only read, so the compiler makes no copy
 	return n, s[max(size, 0):], size > 0
 }
@@ -99,9 +106,6 @@ func (r Row) Get(id ColumnID) Value {
 	}
 	return Value{}
 }
-
-// Equal reports whether two rows have the same Digest.
-func (r Row) Equal(other Row) bool { return r == other || r.Digest() == other.Digest() }
 
 // Incomplete reports whether the row has an unavailable field.
 func (r Row) Incomplete() bool {

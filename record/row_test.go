@@ -156,7 +156,7 @@ func TestGoldenRow(t *testing.T) {
 		row = record.AppendField(row, record.ColumnID(i), c.v)
 	}
 	row = record.AppendField(row, 300, typed("jsonb", `{"b":[1.50,"x",true,false,null],"a":{}}`))
-	if got, want := fmt.Sprintf("%x", record.Row(row).Digest()), "e1431b26f5590d6cab4e001dd2162e6c"; got != want {
+	if got, want := fmt.Sprintf("%x", record.Row(row).Digest()), "745850a86ca2c91537f68fe5da1be1a1"; got != want {
 		t.Errorf("the digest is %s, want %s", got, want)
 	}
 }
