@@ -9,12 +9,9 @@ import (
 // Stored is a head as it lies in the store.
 type Stored []byte
 
-// maxSummarySize bounds the part of a head that Summary reads.
-const maxSummarySize = 40
-
 // Summary decodes the little that a full load needs to pass over a key.
 func (s Stored) Summary() (historise.Summary, error) {
-	r := codec.NewReader(string(s[:min(len(s), maxSummarySize)]))
+	r := codec.Borrow(s)
 	summary := readSummary(&r)
 	return summary, damage(r.Err())
 }

@@ -55,7 +55,9 @@ type Batch struct {
 }
 
 // NewBatch starts a batch, which takes effect with Commit.
-func (s Shard) NewBatch() *Batch { return &Batch{shard: s, batch: s.db.NewBatch()} }
+func (s Shard) NewBatch() *Batch {
+	return &Batch{shard: s, batch: s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(16 << 20))}
+}
 
 // Put adds a head.
 func (b *Batch) Put(unit historise.Unit, head *historise.Head) error {
@@ -88,6 +90,10 @@ func (s Shard) NewCursor() (*Cursor, error) {
 
 // Seek moves to the first head at or after unit. It never moves back.
 func (c *Cursor) Seek(unit historise.Unit) error {
+	// A few steps cost less than a seek.
+	for steps := 0; steps < 4 && c.started && c.Before(unit); steps++ {
+		c.iter.Next()
+	}
 	if !c.started || c.Before(unit) {
 		c.started, c.key = true, c.shard.key(c.key, unit)
 		c.iter.SeekGE(c.key)

@@ -68,8 +68,8 @@ func (s *Store) open() (err error) {
 	options := &pebble.Options{
 		DisableWAL:                  true,
 		FormatMajorVersion:          pebble.FormatNewest,
-		CacheSize:                   128 << 20,
-		MemTableSize:                64 << 20,
+		CacheSize:                   96 << 20,
+		MemTableSize:                32 << 20,
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       8,
 		L0StopWritesThreshold:       64,

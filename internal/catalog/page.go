@@ -26,7 +26,7 @@ func inTableOrder(a, b Column) int {
 }
 
 // FitsPage reports whether PostgreSQL is sure to accept a row of the binding's columns.
-func (b *Binding) FitsPage(row record.Row) bool {
+func (b *Binding) FitsPage(row []byte) bool {
 	if len(b.Stored) <= alwaysFit {
 		return true
 	}
@@ -35,7 +35,7 @@ func (b *Binding) FitsPage(row record.Row) bool {
 		size, alignment int
 	}
 	cells, stored := make([]cell, 0, len(b.Stored)), b.Stored
-	for id, v := range row.Fields() {
+	for id, v := range record.Row(row).Fields() {
 		for stored[0].Column.ID < id {
 			stored = stored[1:]
 		}

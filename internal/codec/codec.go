@@ -6,6 +6,7 @@ package codec
 import (
 	"encoding/binary"
 	"errors"
+	"unsafe"
 )
 
 // ErrDamaged means that bytes are not what their writer would have written.
@@ -40,6 +41,9 @@ type Reader struct {
 
 // NewReader returns a reader of data.
 func NewReader(data string) Reader { return Reader{rest: data} }
+
+// Borrow returns a reader that shares data's memory, as does what it reads. data must not change while either is in use.
+func Borrow(data []byte) Reader { return NewReader(unsafe.String(unsafe.SliceData(data), len(data))) }
 
 // More reports whether bytes are left.
 func (r *Reader) More() bool { return r.rest != "" }
@@ -81,6 +85,11 @@ func (r *Reader) Flags(flags ...*bool) {
 
 // Int reads a varint.
 func (r *Reader) Int() int64 {
+	if r.rest != "" && r.rest[0] < 0x80 {
+		n := int64(r.rest[0])
+		r.rest = r.rest[1:]
+		return n>>1 ^ -(n & 1)
+	}
 	n, size := binary.Varint([]byte(r.rest[:min(len(r.rest), binary.MaxVarintLen64)]))
 	if size <= 0 {
 		size = -1

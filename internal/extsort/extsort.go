@@ -53,6 +53,9 @@ func (s *Sorter) Add(key, payload []byte) error {
 	var prefix [8]byte
 	copy(prefix[:], key)
 	start := uint32(block.Len())
+	if len(s.entries) == cap(s.entries) {
+		s.entries = slices.Grow(s.entries, len(s.entries)) // append would grow it in many small steps
+	}
 	s.entries = append(s.entries, entry{
 		prefix: binary.BigEndian.Uint64(prefix[:]), block: uint32(len(s.blocks) - 1),
 		start: start, keyEnd: start + uint32(len(key)), payloadEnd: start + uint32(length),

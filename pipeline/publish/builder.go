@@ -94,7 +94,7 @@ func (b *builder) row(values []record.Value) ([]byte, error) {
 	switch {
 	case len(row) > maxRowBytes:
 		return nil, fmt.Errorf("the row is larger than %d MiB; `ignore:` its largest column", maxRowBytes>>20)
-	case !b.FitsPage(record.Row(row)):
+	case !b.FitsPage(row):
 		return nil, errors.New("the row has too many values for one page of PostgreSQL; `ignore:` some columns, or split the table")
 	}
 	return row, nil

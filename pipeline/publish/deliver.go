@@ -101,7 +101,7 @@ func (e *Env) check(ctx context.Context, d *draft, before, after *loads.Load) (s
 		if slices.ContainsFunc(g.statements, keeps) {
 			sample.add(g.bsk)
 		}
-		if oversized == "" {
+		if oversized == "" && d.events == nil {
 			oversized = d.tooLarge(g)
 		}
 		return nil
@@ -128,7 +128,19 @@ func (e *Env) check(ctx context.Context, d *draft, before, after *loads.Load) (s
 func (e *Env) publish(ctx context.Context, d *draft) error {
 	sender := e.Stage.NewSender()
 	packer := newPacker(e.Stage, sender, wire.Header{Domain: d.DomainID, Load: d.ID})
-	err := d.groups(false, func(g *group) error { return packer.add(ctx, g.bsk, g.unit, g.statements...) })
+	err := d.groups(false, func(g *group) error {
+		// Events apply one by one, so a key's may fill several chunks. A file's rows apply together.
+		together := len(g.statements)
+		if d.events != nil {
+			together = 1
+		}
+		for statements := range slices.Chunk(g.statements, max(together, 1)) {
+			if err := packer.add(ctx, g.bsk, g.unit, statements...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 	if err == nil {
 		err = packer.finish(ctx)
 	}

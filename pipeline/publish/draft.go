@@ -47,9 +47,14 @@ func (d *draft) reject(line int64, key string, reason error, raw string) {
 	d.rejected = append(d.rejected, loads.Rejected{Origin: loads.AtLine(d.FileName, line), Key: key, Reason: reason.Error(), Raw: raw})
 }
 
-// add sorts in a statement. Its values are s.Row or, to spare a copy, row.
+// appendPayload appends a statement as the sorter keeps it. Its values are s.Row or, to spare a copy, row.
+func appendPayload(dst []byte, bsk record.BSK, s *historise.Statement, row []byte) []byte {
+	return append(wire.AppendStatement(append(dst, bsk[:]...), s), row...)
+}
+
+// add sorts in a statement.
 func (d *draft) add(unit []byte, bsk record.BSK, s *historise.Statement, row []byte) error {
-	d.payload = append(wire.AppendStatement(append(d.payload[:0], bsk[:]...), s), row...)
+	d.payload = appendPayload(d.payload[:0], bsk, s, row)
 	return d.sorter.Add(unit, d.payload)
 }
 

@@ -20,7 +20,8 @@ type place string
 // noDay stands for a day that the row does not name.
 const noDay = record.FirstDay - 1
 
-func (d *draft) notePlace(b *builder, values []record.Value, key record.Key, s *historise.Statement) {
+// placeOf returns a source row's identity, and where it stands.
+func (b *builder) placeOf(values []record.Value, key record.Key, s *historise.Statement) (string, place) {
 	var identity []byte
 	for _, index := range b.Identity {
 		identity = record.AppendKey(identity, values[index])
@@ -32,11 +33,14 @@ func (d *draft) notePlace(b *builder, values []record.Value, key record.Key, s *
 	if b.ValidFrom >= 0 && !values[b.ValidFrom].IsNull() {
 		from = s.Valid.From
 	}
-	here := place(append(codec.AppendInt(codec.AppendInt(nil, day), from), key...))
-	if earlier, seen := d.places[string(identity)]; seen && earlier != here {
+	return string(identity), place(append(codec.AppendInt(codec.AppendInt(nil, day), from), key...))
+}
+
+func (d *draft) notePlace(identity string, here place) {
+	if earlier, seen := d.places[identity]; seen && earlier != here {
 		here = ""
 	}
-	d.places[string(identity)] = here
+	d.places[identity] = here
 }
 
 // leave states that a row has left a place, as part of a load.

@@ -31,7 +31,7 @@ func newPacker(s *stage.Stage, sender *stage.Sender, header wire.Header) *packer
 }
 
 // add appends statements about a unit. Those of a load must come in order of
-// unit, and all of a unit's at once.
+// unit. One call's statements stay in one chunk.
 func (p *packer) add(ctx context.Context, bsk record.BSK, unit historise.Unit, statements ...historise.Statement) error {
 	if len(statements) == 0 {
 		return nil

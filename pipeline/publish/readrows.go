@@ -6,8 +6,13 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sourcegraph/conc/stream"
 
 	"redstream/historise"
 	"redstream/internal/catalog"
@@ -19,12 +24,10 @@ import (
 // rowReader fills a draft from a file of rows.
 type rowReader struct {
 	*draft
-	builder *builder
 	// days has the days of the rows, where each is an extract of its own.
 	days map[record.Day]bool
 	// typed has the fields that are not read as text.
 	typed []int
-	unit  []byte
 }
 
 // readRows reads a CSV file. dated says that the delivery has a day of its own.
@@ -41,7 +44,7 @@ func (e *Env) readRows(ctx context.Context, request *Request, d *draft, input io
 	for _, f := range binding.Stored {
 		d.Columns = append(d.Columns, f.Column.Name)
 	}
-	r := &rowReader{draft: d, builder: newBuilder(binding, nil, e.Zone), typed: typedFields(binding)}
+	r := &rowReader{draft: d, typed: typedFields(binding)}
 	switch {
 	case !d.Full:
 	case binding.BDate >= 0 && !dated:
@@ -49,20 +52,11 @@ func (e *Env) readRows(ctx context.Context, request *Request, d *draft, input io
 	default:
 		d.ExtractDays, d.RowDated = []record.Day{d.Day}, binding.BDate >= 0 && d.rule.Table == historise.Periods
 	}
-	if d.Full && r.builder.periodRows {
+	if d.Full && newBuilder(binding, nil, e.Zone).periodRows {
 		d.places = map[string]place{}
 	}
-	for !d.hopeless() {
-		change, err := csv.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err == nil {
-			err = r.read(change, csv)
-		}
-		if err != nil {
-			return err
-		}
+	if err := r.readAll(csv, func() *builder { return newBuilder(binding, nil, e.Zone) }); err != nil {
+		return err
 	}
 	if r.days != nil {
 		d.ExtractDays = slices.Sorted(maps.Keys(r.days))
@@ -80,46 +74,137 @@ func typedFields(b *catalog.Binding) []int {
 	return typed
 }
 
-func (r *rowReader) read(change *sources.Change, from sources.Reader) error {
-	r.Rows++
+// rowBatch is rows that one goroutine types and encodes while others are read.
+type rowBatch struct {
+	builder *builder
+	rows    []batchRow
+	values  []record.Value
+	// encoded has the rows' units and payloads.
+	encoded []byte
+}
+
+type batchRow struct {
+	sources.Change
+	raw string
+
+	// The rest is what encode finds.
+
+	day record.Day
+	// unit and payload are empty if the row gives no statement.
+	unit, payload []byte
+	identity      string
+	place         place
+	problem       error
+	// key is set with problem. hasDay and placed say what could be read in spite of it.
+	key            string
+	hasDay, placed bool
+}
+
+// Batches stay within the processor's cache, however wide the rows are.
+const (
+	batchValues = 8192
+	batchBytes  = 256 << 10
+)
+
+// readAll encodes rows on all processors, and takes them into the draft in the file's order.
+func (r *rowReader) readAll(from sources.Reader, newBuilder func() *builder) error {
+	batches := sync.Pool{New: func() any { return &rowBatch{builder: newBuilder()} }}
+	encoders := stream.New().WithMaxGoroutines(runtime.GOMAXPROCS(0))
+	var stop atomic.Bool
+	var readErr, takeErr error
+	for readErr == nil && !stop.Load() {
+		batch := batches.Get().(*rowBatch)
+		readErr = batch.fill(from)
+		encoders.Go(func() stream.Callback {
+			for i := range batch.rows {
+				r.encode(batch, &batch.rows[i])
+			}
+			return func() {
+				for i := 0; i < len(batch.rows) && !stop.Load(); i++ {
+					if takeErr = r.take(&batch.rows[i]); takeErr != nil || r.hopeless() {
+						stop.Store(true)
+					}
+				}
+				batches.Put(batch)
+			}
+		})
+	}
+	encoders.Wait()
+	if stop.Load() || errors.Is(readErr, io.EOF) {
+		return takeErr
+	}
+	return readErr
+}
+
+func (b *rowBatch) fill(from sources.Reader) error {
+	b.rows, b.values, b.encoded = b.rows[:0], b.values[:0], b.encoded[:0]
+	for size := 0; size < batchBytes && len(b.values) < batchValues; {
+		change, err := from.Next()
+		if err != nil {
+			return err
+		}
+		row := batchRow{Change: *change, raw: from.Raw()}
+		b.values = append(b.values, change.Values...)
+		row.Values = b.values[len(b.values)-len(change.Values):]
+		b.rows, size = append(b.rows, row), size+len(row.raw)
+	}
+	return nil
+}
+
+// encode only reads the draft, and none of what take changes.
+func (r *rowReader) encode(batch *rowBatch, row *batchRow) {
 	// Only text has a blank value. Elsewhere it is how programs that quote or pad every field write null.
 	for _, index := range r.typed {
-		if v := &change.Values[index]; v.Kind == record.KindText && strings.TrimLeft(v.Str, " ") == "" {
+		if v := &row.Values[index]; v.Kind == record.KindText && (v.Str == "" || v.Str[0] == ' ' && strings.TrimLeft(v.Str, " ") == "") {
 			*v = record.Value{}
 		}
 	}
-	b := r.builder
-	s := historise.Statement{Order: historise.Order{Delivery: r.Day}, Origin: int64(change.Line)}
-	key, keyErr := b.key(change.Values)
+	b := batch.builder
+	s := historise.Statement{Order: historise.Order{Delivery: r.Day}, Origin: int64(row.Line)}
+	key, keyErr := b.key(row.Values)
 	var dayErr error
-	if s.Day, dayErr = b.ownDay(change.Values, r.Day); dayErr == nil && r.days != nil {
-		r.days[s.Day] = true
+	s.Day, dayErr = b.ownDay(row.Values, r.Day)
+	row.day, row.hasDay, row.problem = s.Day, dayErr == nil, cmp.Or(keyErr, dayErr)
+	if row.Problem != "" {
+		row.problem = errors.New(row.Problem)
 	}
-	problem := cmp.Or(keyErr, dayErr)
-	if change.Problem != "" {
-		problem = errors.New(change.Problem)
+	var values []byte
+	if row.problem == nil {
+		values, row.problem = b.state(&s, row.Values)
 	}
-	var row []byte
-	if problem == nil {
-		row, problem = b.state(&s, change.Values)
-	}
-	if problem != nil {
-		r.reject(s.Origin, record.Key(key).String(), problem, from.Raw())
+	if row.problem != nil {
 		if r.RowDated {
 			s.Day, dayErr = r.Day, nil
 		}
 		// A rejected row is not a deleted key. Without its key and day, no key may count as deleted.
-		if placed := keyErr == nil && dayErr == nil; !placed {
-			r.Partial = r.Full
-			return nil
-		}
-		if r.days == nil && !r.inExtract(s.Day) {
-			return nil
+		row.key, row.placed = record.Key(key).String(), keyErr == nil && dayErr == nil
+		if !row.placed || r.days == nil && !r.inExtract(s.Day) {
+			return
 		}
 		s = historise.Statement{Kind: historise.Unreadable, Order: s.Order}
 	} else if r.places != nil {
-		r.notePlace(b, change.Values, record.Key(key), &s)
+		row.identity, row.place = b.placeOf(row.Values, record.Key(key), &s)
 	}
-	r.unit = r.rule.AppendUnit(r.unit[:0], key, s.Day)
-	return r.add(r.unit, record.NewBSK(r.Domain, record.Key(key)), &s, row)
+	start := len(batch.encoded)
+	batch.encoded = r.rule.AppendUnit(batch.encoded, key, s.Day)
+	middle := len(batch.encoded)
+	batch.encoded = appendPayload(batch.encoded, record.NewBSK(r.Domain, record.Key(key)), &s, values)
+	row.unit, row.payload = batch.encoded[start:middle], batch.encoded[middle:]
+}
+
+func (r *rowReader) take(row *batchRow) error {
+	r.Rows++
+	if r.days != nil && row.hasDay {
+		r.days[row.day] = true
+	}
+	if row.problem != nil {
+		r.reject(int64(row.Line), row.key, row.problem, row.raw)
+		r.Partial = r.Partial || r.Full && !row.placed
+	} else if r.places != nil {
+		r.notePlace(row.identity, row.place)
+	}
+	if row.unit == nil {
+		return nil
+	}
+	return r.sorter.Add(row.unit, row.payload)
 }

@@ -16,7 +16,9 @@ const embeddedPartitions = 2
 // It only carries records: after a crash, an unfinished load is withdrawn.
 func (s *Stage) startEmbedded() (err error) {
 	network := &kfake.VirtualNetwork{}
-	s.embedded, err = kfake.NewCluster(kfake.NumBrokers(1), kfake.Ports(9092), kfake.ListenFn(network.Listen))
+	s.embedded, err = kfake.NewCluster(kfake.NumBrokers(1), kfake.Ports(9092), kfake.ListenFn(network.Listen),
+		// A segment for each batch: the broker then neither copies a growing one nor keeps a flushed one.
+		kfake.BrokerConfigs(map[string]string{"log.segment.bytes": "14"}))
 	if err != nil {
 		return fmt.Errorf("starting the embedded broker: %w", err)
 	}

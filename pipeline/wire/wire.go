@@ -53,7 +53,7 @@ type Entry struct {
 // Chunk is one record. A load's entries are in order, a stream's as they arrived.
 type Chunk struct {
 	Header
-	Entries []Entry
+	entries codec.Reader
 }
 
 // Encode returns a record of the header and entries that AppendEntry wrote.
@@ -66,9 +66,9 @@ func Encode(h Header, entries []byte) []byte {
 	return append(dst, entries...)
 }
 
-// Decode reads a record. It gives each statement the chunk's load or technical time.
+// Decode reads a record's header. The chunk and its entries share value's memory.
 func Decode(value []byte) (Chunk, error) {
-	r := codec.NewReader(string(value))
+	r := codec.Borrow(value)
 	if v := r.Byte(); v > version {
 		return Chunk{}, fmt.Errorf("format %d: %w", v, ErrNewerFormat)
 	} else if v == 0 {
@@ -79,13 +79,19 @@ func Decode(value []byte) (Chunk, error) {
 	c.Span = historise.Span{After: historise.Unit(r.Text()), Through: historise.Unit(r.Text())}
 	c.Origin = Origin{Source: r.Text(), Topic: r.Text(), TopicID: r.Text(), Partition: int32(r.Int())}
 	c.KnownAt, c.AfterLoad = record.Instant(r.Int()), r.Int()
-	c.Entries = make([]Entry, 0, len(value)/128)
+	c.entries = r
+	return c, r.Err()
+}
+
+// Entries appends the chunk's entries to dst. It gives each the chunk's load or technical time.
+func (c *Chunk) Entries(dst []Entry) ([]Entry, error) {
+	r := c.entries
 	for r.More() {
-		c.Entries = append(c.Entries, Entry{Unit: historise.Unit(r.Text())})
-		s := &c.Entries[len(c.Entries)-1].Statement
+		dst = append(dst, Entry{Unit: historise.Unit(r.Text())})
+		s := &dst[len(dst)-1].Statement
 		ReadStatement(&r, s)
 		if s.Kind > historise.Unreadable {
-			return Chunk{}, fmt.Errorf("statement of kind %d: %w", s.Kind, codec.ErrDamaged)
+			return nil, fmt.Errorf("statement of kind %d: %w", s.Kind, codec.ErrDamaged)
 		}
 		if s.Event {
 			s.KnownAt = c.KnownAt
@@ -93,7 +99,7 @@ func Decode(value []byte) (Chunk, error) {
 			s.Load = c.Load
 		}
 	}
-	return c, r.Err()
+	return dst, r.Err()
 }
 
 // AppendEntry appends a statement about unit.

@@ -25,7 +25,22 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func encode(c wire.Chunk) []byte {
+// chunk is a record with its entries read.
+type chunk struct {
+	wire.Header
+	Entries []wire.Entry
+}
+
+func decode(value []byte) (chunk, error) {
+	c, err := wire.Decode(value)
+	if err != nil {
+		return chunk{}, err
+	}
+	entries, err := c.Entries(nil)
+	return chunk{Header: c.Header, Entries: entries}, err
+}
+
+func encode(c chunk) []byte {
 	var entries []byte
 	for _, e := range c.Entries {
 		entries = wire.AppendEntry(entries, e.Unit, &e.Statement)
@@ -33,9 +48,9 @@ func encode(c wire.Chunk) []byte {
 	return wire.Encode(c.Header, entries)
 }
 
-func expectChunk(t rapid.TB, value []byte, want wire.Chunk) {
+func expectChunk(t rapid.TB, value []byte, want chunk) {
 	t.Helper()
-	got, err := wire.Decode(value)
+	got, err := decode(value)
 	if err != nil || got.Header != want.Header || !slices.Equal(got.Entries, want.Entries) {
 		t.Fatalf("decoded %+v with error %v, want %+v", got, err, want)
 	}
@@ -64,8 +79,8 @@ func drawEntry(t *rapid.T, h wire.Header) wire.Entry {
 	return e
 }
 
-func drawChunk(t *rapid.T) wire.Chunk {
-	c := wire.Chunk{Header: rapid.Make[wire.Header]().Draw(t, "header")}
+func drawChunk(t *rapid.T) chunk {
+	c := chunk{Header: rapid.Make[wire.Header]().Draw(t, "header")}
 	for range rapid.IntRange(0, 3).Draw(t, "entries") {
 		c.Entries = append(c.Entries, drawEntry(t, c.Header))
 	}
@@ -83,16 +98,16 @@ func TestRoundTrip(t *testing.T) {
 func TestGoldenBytes(t *testing.T) {
 	for _, c := range []struct {
 		hex   string
-		chunk wire.Chunk
+		chunk chunk
 	}{
-		{"01 06 0e 0261 02ff 00 00 00 00 00 00  026b 00 0c 14 04 02 0e 10 18 0272", wire.Chunk{
+		{"01 06 0e 0261 02ff 00 00 00 00 00 00  026b 00 0c 14 04 02 0e 10 18 0272", chunk{
 			Header: wire.Header{Domain: 3, Load: 7, Span: historise.Span{After: "a", Through: historise.EndOfUnits}},
 			Entries: []wire.Entry{{Unit: "k", Statement: historise.Statement{
 				Order: historise.Order{Day: 10, Delivery: 11, Load: 7}, Origin: 2, Row: "r",
 				Valid: historise.Validity{HasFrom: true, From: 8, HasTo: true, To: 12},
 			}}},
 		}},
-		{"01 06 00 00 00 0273 0274 0269 04 d00f 0e  026b 01 03 01 0a 06352e30 c801 00", wire.Chunk{
+		{"01 06 00 00 00 0273 0274 0269 04 d00f 0e  026b 01 03 01 0a 06352e30 c801 00", chunk{
 			Header: wire.Header{Domain: 3, Origin: wire.Origin{Source: "s", Topic: "t", TopicID: "i", Partition: 2}, KnownAt: 1000, AfterLoad: 7},
 			Entries: []wire.Entry{{Unit: "k", Statement: historise.Statement{
 				Kind: historise.Gone, Order: historise.Order{Day: -1, Event: true}, Origin: 5,
@@ -108,23 +123,23 @@ func TestGoldenBytes(t *testing.T) {
 }
 
 func TestStatementWithoutLoadTakesTheChunks(t *testing.T) {
-	c := wire.Chunk{Header: wire.Header{Load: 7}, Entries: []wire.Entry{{Unit: "k"}}}
+	c := chunk{Header: wire.Header{Load: 7}, Entries: []wire.Entry{{Unit: "k"}}}
 	value := encode(c)
 	c.Entries[0].Load = 7
 	expectChunk(t, value, c)
 }
 
 func TestUnknownVersionsAndKinds(t *testing.T) {
-	value := encode(wire.Chunk{})
+	value := encode(chunk{})
 	for version, want := range map[byte]error{0: codec.ErrDamaged, 2: wire.ErrNewerFormat} {
 		value[0] = version
-		if _, err := wire.Decode(value); !errors.Is(err, want) {
+		if _, err := decode(value); !errors.Is(err, want) {
 			t.Errorf("version %d: error %v, want %v", version, err, want)
 		}
 	}
 	// The rule would take an unknown kind for a delete.
 	unknown := wire.Entry{Unit: "k", Statement: historise.Statement{Kind: historise.Unreadable + 1}}
-	if _, err := wire.Decode(encode(wire.Chunk{Entries: []wire.Entry{unknown}})); !errors.Is(err, codec.ErrDamaged) {
+	if _, err := decode(encode(chunk{Entries: []wire.Entry{unknown}})); !errors.Is(err, codec.ErrDamaged) {
 		t.Errorf("unknown kind: error %v", err)
 	}
 }
@@ -134,11 +149,11 @@ func TestRecordCutInsideAPartIsDamaged(t *testing.T) {
 		c := drawChunk(t)
 		boundaries := map[int]bool{}
 		for n := range len(c.Entries) {
-			boundaries[len(encode(wire.Chunk{Header: c.Header, Entries: c.Entries[:n]}))] = true
+			boundaries[len(encode(chunk{Header: c.Header, Entries: c.Entries[:n]}))] = true
 		}
 		value := encode(c)
 		for length := range len(value) {
-			if _, err := wire.Decode(value[:length]); errors.Is(err, codec.ErrDamaged) == boundaries[length] {
+			if _, err := decode(value[:length]); errors.Is(err, codec.ErrDamaged) == boundaries[length] {
 				t.Fatalf("the first %d bytes of %x give error %v", length, value, err)
 			}
 		}
@@ -152,7 +167,7 @@ func TestChangedByteNeverPanics(t *testing.T) {
 		for at := range value {
 			changed := slices.Clone(value)
 			changed[at] ^= rapid.ByteMin(1).Draw(t, "flipped bits")
-			if _, err := wire.Decode(changed); err != nil && !errors.Is(err, codec.ErrDamaged) && !errors.Is(err, wire.ErrNewerFormat) {
+			if _, err := decode(changed); err != nil && !errors.Is(err, codec.ErrDamaged) && !errors.Is(err, wire.ErrNewerFormat) {
 				t.Fatalf("%x gives an error of no known kind: %v", changed, err)
 			}
 		}

@@ -42,7 +42,11 @@ func (m *merge) originOf(unit historise.Unit, s *historise.Statement) (source, o
 		return load.Source, loads.AtLine(load.FileName, s.Origin)
 	}
 	at := slices.IndexFunc(m.run, func(chunk wire.Chunk) bool {
-		return chunk.KnownAt == s.KnownAt && slices.ContainsFunc(chunk.Entries, func(e wire.Entry) bool { return e.Origin == s.Origin && e.Unit == unit })
+		if chunk.KnownAt != s.KnownAt {
+			return false
+		}
+		entries, _ := chunk.Entries(nil) // they have been read before
+		return slices.ContainsFunc(entries, func(e wire.Entry) bool { return e.Origin == s.Origin && e.Unit == unit })
 	})
 	from := m.run[max(at, 0)].Origin
 	return from.Source, loads.AtOffset(from.Topic, from.Partition, s.Origin)

@@ -65,14 +65,16 @@ var ByKeys = pgx.TxOptions{BeginQuery: `BEGIN; ` + byIndex}
 
 // Histories returns all that is stored about units, in their order.
 func (d *Domain) Histories(ctx context.Context, tx pgx.Tx, units []historise.Unit) ([]historise.History, error) {
-	keys := newKeySet(d.layout, d.Name, parameter{"bdate", typeDate})
+	keys := newKeySet(d.layout, parameter{"bdate", typeDate})
 	place := make(map[historise.Unit]int, len(units))
 	raw := make([][]byte, len(units))
 	for i, unit := range units {
 		key, day := d.Table.Rule.Split(unit)
-		if err := keys.add(key, day.Value()); err != nil {
-			return nil, err
+		parts, err := key.Values()
+		if err != nil || len(parts) != len(d.Table.Key) {
+			return nil, fmt.Errorf("a staged key does not fit table %s", d.Table.Name)
 		}
+		keys.add(append([]record.Value{day.Value(), d.BSK(unit).Value()}, parts...))
 		place[unit], raw[i] = i, []byte(unit)
 	}
 	histories := make([]historise.History, len(units))

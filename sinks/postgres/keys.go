@@ -2,12 +2,13 @@ package postgres
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"redstream/internal/codec"
 	"redstream/internal/pg"
 	"redstream/record"
 )
@@ -21,83 +22,95 @@ type parameter struct {
 // keySet is keys, each with more values, to be joined to a table by its index.
 type keySet struct {
 	layout *layout
-	domain string
-	extra  []parameter
+	// parameters has the extra values, the BSK, and then the parts of the key.
+	parameters []parameter
 	// Keys are grouped by which of their parts are null, since = would miss those.
-	groups map[string][][]record.Value
+	groups map[string]*keyGroup
 	size   int64
 }
 
-func newKeySet(l *layout, domain string, extra ...parameter) *keySet {
-	return &keySet{layout: l, domain: domain, extra: append(extra, parameter{"bsk", typeUUID}), groups: map[string][][]record.Value{}}
+// keyGroup has an array for each parameter, in PostgreSQL's binary format.
+type keyGroup struct {
+	arrays [][]byte
+	length uint32
 }
 
-func (s *keySet) add(key record.Key, extra ...record.Value) error {
-	parts, err := key.Values()
-	if err != nil || len(parts) != len(s.layout.Key) {
-		return fmt.Errorf("a staged key does not fit table %s", s.layout.Name)
+// An array starts with five numbers: dimensions, flags, element type, length and lower bound.
+const arrayHeader = 5 * 4
+
+func newKeySet(l *layout, extra ...parameter) *keySet {
+	s := &keySet{layout: l, parameters: append(extra, parameter{"bsk", typeUUID}), groups: map[string]*keyGroup{}}
+	for i, c := range l.Key {
+		s.parameters = append(s.parameters, parameter{fmt.Sprintf("key%d", i), c.Type})
 	}
-	nulls := make([]byte, len(parts))
-	for i, part := range parts {
-		if parts[i], err = s.layout.Key[i].Type.Convert(part, time.UTC); err != nil {
-			return fmt.Errorf("key of table %s: %w", s.layout.Name, err)
+	return s
+}
+
+// add takes a value for each parameter.
+func (s *keySet) add(values []record.Value) {
+	nulls := make([]byte, 0, 32)
+	for _, part := range values[len(values)-len(s.layout.Key):] {
+		nulls = append(nulls, codec.Flags(part.IsNull()))
+	}
+	group := s.groups[string(nulls)]
+	if group == nil {
+		group = &keyGroup{}
+		for range values {
+			group.arrays = append(group.arrays, make([]byte, arrayHeader))
 		}
-		if part.IsNull() {
-			nulls[i] = 1
-		}
+		s.groups[string(nulls)] = group
 	}
-	columns := s.groups[string(nulls)]
-	if columns == nil {
-		columns = make([][]record.Value, len(s.extra)+len(parts))
-		s.groups[string(nulls)] = columns
+	for i, v := range values {
+		group.arrays[i] = s.parameters[i].typ.AppendBinary(group.arrays[i], v)
 	}
-	for i, v := range extra {
-		columns[i] = append(columns[i], v)
-	}
-	columns[len(extra)] = append(columns[len(extra)], record.NewBSK(s.domain, key).Value())
-	for i, v := range parts {
-		columns[len(s.extra)+i] = append(columns[len(s.extra)+i], v)
-	}
+	group.length++
 	s.size++
-	return nil
 }
 
 // run runs a statement for each group and empties the set. sql gets a table k
 // of the keys and their extra values, and the condition that joins k to the
 // table t. visit, if not nil, gets the text of each result row.
 //
-// Every condition compares t with k. One on t alone, with stale statistics,
-// could make the planner scan t once for each key.
+// Stale statistics must not make the planner compare every row with every key.
+// So each condition compares t with k, and the first part of the key is
+// compared by ANY: with = the planner could walk the whole index for its order.
 func (s *keySet) run(ctx context.Context, conn *pgconn.PgConn, sql func(keys, join string) string, visit func([][]byte) error) (affected int64, err error) {
-	for nulls, columns := range s.groups {
-		parameters, join := s.extra, "t.bsk = k.bsk"
+	for nulls, group := range s.groups {
+		if group.length == 0 {
+			continue
+		}
+		join := "t.bsk = k.bsk"
 		for i, c := range s.layout.Key {
-			name := fmt.Sprintf("key%d", i)
-			parameters = append(parameters[:len(parameters):len(parameters)], parameter{name, c.Type})
-			if nulls[i] == 1 {
+			switch {
+			case nulls[i] == 1:
 				join += fmt.Sprintf(" AND t.%s IS NULL", pg.Name(c.Name))
-			} else {
-				join += fmt.Sprintf(" AND t.%s = k.%s", pg.Name(c.Name), name)
+			case i == 0:
+				join += fmt.Sprintf(" AND t.%s = ANY (ARRAY[k.key0])", pg.Name(c.Name))
+			default:
+				join += fmt.Sprintf(" AND t.%s = k.key%d", pg.Name(c.Name), i)
 			}
 		}
-		var values [][]byte
 		var oids []uint32
-		var placeholders, names []string
-		for i, p := range parameters {
+		var columns []string
+		for i, p := range s.parameters {
+			header := group.arrays[i][:0]
+			for _, n := range []uint32{1, 1, p.typ.OID(), group.length, 1} {
+				header = binary.BigEndian.AppendUint32(header, n)
+			}
 			p.typ.Array = true
-			const lengthPrefix = 4
-			values, oids = append(values, p.typ.AppendBinary(nil, record.Array(columns[i]))[lengthPrefix:]), append(oids, p.typ.OID())
-			placeholders, names = append(placeholders, fmt.Sprintf("$%d", i+1)), append(names, p.name)
+			oids, columns = append(oids, p.typ.OID()), append(columns, fmt.Sprintf("unnest($%d) AS %s", i+1, p.name))
 		}
-		keys := fmt.Sprintf("unnest(%s) k (%s)", strings.Join(placeholders, ", "), strings.Join(names, ", "))
 		const binaryFormat = 1
-		count, err := drain(conn.ExecParams(ctx, sql(keys, join), values, oids, []int16{binaryFormat}, nil), visit)
+		keys := "(SELECT " + strings.Join(columns, ", ") + ") k"
+		count, err := drain(conn.ExecParams(ctx, sql(keys, join), group.arrays, oids, []int16{binaryFormat}, nil), visit)
 		if err != nil {
 			return 0, err
 		}
-		affected += count
+		for i := range group.arrays {
+			group.arrays[i] = group.arrays[i][:arrayHeader]
+		}
+		affected, group.length = affected+count, 0
 	}
-	clear(s.groups)
 	s.size = 0
 	return affected, nil
 }

@@ -24,9 +24,12 @@ type Target struct {
 	flush          *Flush
 	load           int64
 	closing        *keySet
+	values         []record.Value
 	opening, log   *copyData
 	opened, closed int64
 	replays        int64
+	// mayCloseOwn says that the load may close rows from an earlier flush of its own, which do not count as closed.
+	mayCloseOwn bool
 }
 
 var copyBuffers = sync.Pool{New: func() any { return &copyData{} }}
@@ -35,7 +38,7 @@ func newTarget(f *Flush, d *Domain, load int64, progress Progress) *Target {
 	if progress.Origins == nil {
 		progress.Origins = map[string]int64{}
 	}
-	closing := newKeySet(d.layout, d.Name, parameter{"bdate", typeDate}, parameter{"tdate_from", typeInstant}, parameter{"tdate_to", typeInstant})
+	closing := newKeySet(d.layout, parameter{"bdate", typeDate}, parameter{"tdate_from", typeInstant}, parameter{"tdate_to", typeInstant})
 	return &Target{Domain: d, Progress: progress, flush: f, load: load, closing: closing, opening: copyBuffers.Get().(*copyData), log: &copyData{}}
 }
 
@@ -46,28 +49,31 @@ func (t *Target) Histories(ctx context.Context, units []historise.Unit) ([]histo
 
 // sendAfter bounds what a target holds before it sends it, within the same transaction.
 const (
-	sendAfterBytes = 8 << 20
-	sendAfterRows  = 50_000
+	sendAfterBytes = 1 << 20
+	sendAfterRows  = 10_000
 )
 
 // Add takes the change of one unit. Each unit may be added once.
 func (t *Target) Add(ctx context.Context, unit historise.Unit, change *historise.Change) error {
-	key, _ := t.Table.Rule.Split(unit)
+	var bsk record.Value
+	if len(change.Closed)+len(change.Opened) > 0 {
+		bsk = t.BSK(unit).Value()
+	}
 	for i := range change.Closed {
 		v := &change.Closed[i]
-		if err := t.closing.add(key, v.From.Value(), v.KnownFrom.Value(), v.KnownTo.Value()); err != nil {
-			return err
+		t.values = append(t.values[:0], v.From.Value(), v.KnownFrom.Value(), v.KnownTo.Value(), bsk)
+		for _, c := range t.Table.Key {
+			t.values = append(t.values, v.Row.Get(c.ID))
 		}
+		t.closing.add(t.values)
+		t.mayCloseOwn = t.mayCloseOwn || t.load != 0 && v.KnownTo < v.KnownFrom
 	}
-	if len(change.Opened) > 0 {
-		bsk := record.NewBSK(t.Name, key).Value()
-		for i := range change.Opened {
-			t.opening.startRow(2 + len(t.layout.own) + len(t.Table.Columns))
-			t.opening.add(typeUUID, bsk)
-			t.opening.add(typeText, record.Text(t.Name))
-			if err := t.layout.appendVersion(t.opening, &change.Opened[i]); err != nil {
-				return err
-			}
+	for i := range change.Opened {
+		t.opening.startRow(2 + len(t.layout.own) + len(t.Table.Columns))
+		t.opening.add(typeUUID, bsk)
+		t.opening.add(typeText, record.Text(t.Name))
+		if err := t.layout.appendVersion(t.opening, &change.Opened[i]); err != nil {
+			return err
 		}
 	}
 	for i := range change.Logged {
@@ -90,9 +96,18 @@ func (t *Target) send(ctx context.Context) error {
 	conn, expected := t.flush.tx.Conn().PgConn(), t.closing.size
 	closed, err := t.closing.run(ctx, conn, func(keys, join string) string {
 		from, _ := t.Table.DayColumns()
-		return fmt.Sprintf(`UPDATE %s t SET tdate_to = k.tdate_to, red_closed_by = nullif(%d::bigint, 0) FROM %s
+		sql := fmt.Sprintf(`UPDATE %s t SET tdate_to = k.tdate_to, red_closed_by = nullif(%d::bigint, 0) FROM %s
 			WHERE %s AND t.tdate_from = k.tdate_from AND t.%s = k.bdate AND t.tdate_to > k.tdate_to`, t.Table.SQLName(), t.load, keys, join, from)
-	}, nil)
+		if t.mayCloseOwn {
+			sql += " RETURNING t.red_load = t.red_closed_by"
+		}
+		return sql
+	}, func(own [][]byte) error {
+		if string(own[0]) == "t" {
+			t.closed--
+		}
+		return nil
+	})
 	if err != nil {
 		return fmt.Errorf("closing rows of table %s: %w", t.Table.Name, err)
 	}
