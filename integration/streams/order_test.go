@@ -115,6 +115,10 @@ func flattenedScenarios() []scenario {
 		value:    "v || n",
 		timeline: []string{"1 big1[1,1]", "1 big2[2,]"},
 	}, {
+		name:     "flat_key_change_with_an_unchanged_value",
+		events:   []event{flat(2, v("big"), 10, 1), tombstone(2), flat(1, leftOut+`,"__op":"c"`, 20, 2)},
+		timeline: []string{"2 big[1,yesterday]"}, rejected: []string{"the insert of a key change"},
+	}, {
 		name:     "flat_with_own_days",
 		source:   "bdate: {column: Since}",
 		events:   []event{flat(1, `"v":"A","since":"2025-01-07"`, 10, 1), tombstone(1)},

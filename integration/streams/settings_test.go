@@ -58,6 +58,10 @@ func settingScenarios() []scenario {
 			events:  []event{insert(1, v("A")).at(10), update(1, v("B")).at(20).on(2), update(1, v("C")).at(30).on(2)},
 			queries: map[string][]string{eventDays: {"1|1|A", "1|2|C"}},
 		}, {
+			name: "unchanged_value_of_another_day", table: "type: 3, unique: per_day",
+			events:   []event{insert(1, v("A")).at(10), update(1, leftOut).at(20).on(2)},
+			rejected: []string{"leaves out the unchanged v"}, queries: map[string][]string{eventDays: {"1|1|A"}},
+		}, {
 			name: "own_days", source: "bdate: {column: d}",
 			events:   []event{insert(1, dated("A", 3)).at(10).on(9), update(1, dated("B", 6)).at(20).on(9), remove(1).at(30).on(12)},
 			timeline: []string{"1 A[3,5]", "1 B[6,11]"},

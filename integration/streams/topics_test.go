@@ -161,6 +161,17 @@ func TestTransactionalTopic(t *testing.T) {
 	s.Expect(`SELECT reason FROM red.rejected`)
 }
 
+func TestCompressedBacklogIsTakenInParts(t *testing.T) {
+	s := newSite(t, `sources: {t: {table: t, debezium: {topic: t}, ignore: [padding]}}`)
+	const count, size = 1500, 40 << 10
+	padding := `"padding":"` + strings.Repeat("x", size) + `"`
+	for id := range count {
+		s.send("t", insert(id, padding).at(id+1))
+	}
+	s.Run("run", "--once")
+	s.Expect(`SELECT sum(events), max(events) < sum(events) FROM (SELECT count(*) AS events FROM psa.t GROUP BY tdate_from) batches`, "1500|t")
+}
+
 func TestOldFilesBeneathALiveStream(t *testing.T) {
 	s := newSite(t, `
 tables: {t: {key: [id], columns: {id: integer}}}

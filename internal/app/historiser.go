@@ -17,12 +17,13 @@ var workerLock = pg.Key{Class: pg.WorkerLock}
 
 const checkStageEvery = time.Second
 
-// work runs a worker. Without a group it takes every partition, so the caller must hold the worker lock alone.
-func (a *App) work(ctx context.Context, s *stage.Stage, stateDir, group string) error {
-	store, err := state.Open(cmp.Or(stateDir, a.ownDir("state")))
-	if err != nil {
-		return err
-	}
+func (a *App) openState(dir string) (*state.Store, error) {
+	return state.Open(cmp.Or(dir, a.ownDir("state")))
+}
+
+// work runs a worker, and then closes its store. Without a group it takes every partition,
+// so the caller must hold the worker lock alone.
+func (a *App) work(ctx context.Context, s *stage.Stage, store *state.Store, group string) (err error) {
 	// A new worker would apply PostgreSQL's offsets to any topic of that name.
 	if err = s.Check(ctx); err == nil {
 		err = alongside(ctx, func(ctx context.Context) error {
@@ -50,7 +51,13 @@ func (a *App) publishing(ctx context.Context, stateDir string, use func(context.
 		return alongside(ctx, func(ctx context.Context) error { return use(ctx, a.publisher(s)) },
 			a.retrying("the worker", fewTries, func(ctx context.Context) error { return historise(ctx, s) }))
 	}
-	alone := func(ctx context.Context, s *stage.Stage) error { return a.work(ctx, s, stateDir, "") }
+	alone := func(ctx context.Context, s *stage.Stage) error {
+		store, err := a.openState(stateDir)
+		if err != nil {
+			return err
+		}
+		return a.work(ctx, s, store, "")
+	}
 
 	if !a.Config.EmbeddedKafka() {
 		return withStage(ctx, func(ctx context.Context, s *stage.Stage) error {

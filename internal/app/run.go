@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"redstream/internal/config"
@@ -32,8 +33,8 @@ const (
 // returns ErrHeld if a file was held.
 func (a *App) Run(ctx context.Context, options RunOptions) error {
 	err := a.run(ctx, options)
-	if !options.Once && ctx.Err() != nil {
-		return nil // being told to stop is how a worker ends
+	if stopped := ctx.Err() != nil; stopped && !options.Once {
+		err = nil // being told to stop is how a worker ends
 	}
 	return err
 }
@@ -65,8 +66,13 @@ func (a *App) run(ctx context.Context, options RunOptions) error {
 			env.WarnIfNoTopic(ctx, source)
 		}
 		w.publishing = func(ctx context.Context, use func(context.Context, *publish.Env) error) error { return use(ctx, env) }
-		jobs = append(jobs, a.groupJobs(env, options.StateDir, tries)...)
+		var started atomic.Bool
+		jobs = append(jobs, a.groupJobs(env, options.StateDir, tries, &started)...)
 		catchUp = func(ctx context.Context) error {
+			// So that a state folder in use is an error even if nothing is waiting.
+			if err := pg.Await(ctx, func() (bool, error) { return started.Load(), nil }); err != nil {
+				return err
+			}
 			for _, source := range a.streams() {
 				if err := env.AwaitRouted(ctx, source); err != nil {
 					return err
@@ -115,20 +121,25 @@ func (a *App) streams() (streams []*config.Source) {
 }
 
 // groupJobs are a worker of the consumer group, and a router for each stream, which waits for its turn.
-func (a *App) groupJobs(env *publish.Env, stateDir string, tries int) []job {
-	started := false
+// They set started once the worker has its state.
+func (a *App) groupJobs(env *publish.Env, stateDir string, tries int, started *atomic.Bool) []job {
 	jobs := []job{a.retrying("the worker", tries, func(ctx context.Context) error {
 		lock, err := pg.AcquireShared(ctx, a.Pool, workerLock)
 		if err != nil {
 			return err
 		}
-		err = holding(ctx, lock, func(ctx context.Context) error { return a.work(ctx, env.Stage, stateDir, env.Stage.Topic) })
-		// Later on it is a `load` that stood in for this worker, and is about to let go.
-		if errors.Is(err, state.ErrInUse) && !started {
-			return fatalError{err}
-		}
-		started = true
-		return err
+		return holding(ctx, lock, func(ctx context.Context) error {
+			store, err := a.openState(stateDir)
+			// Later on it is a `load` that stood in for this worker, and is about to let go.
+			if errors.Is(err, state.ErrInUse) && !started.Load() {
+				return fatalError{err}
+			}
+			if err != nil {
+				return err
+			}
+			started.Store(true)
+			return a.work(ctx, env.Stage, store, env.Stage.Topic)
+		})
 	})}
 	for _, source := range a.streams() {
 		jobs = append(jobs, a.retrying("reading source "+source.Name, tries, func(ctx context.Context) error {

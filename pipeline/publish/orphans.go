@@ -50,7 +50,7 @@ func (b *builder) newOrphan(key record.Key, row record.Row) *orphan {
 func (e *Env) fillOrphans(ctx context.Context, domain int32, events []*event) error {
 	var orphans []*event
 	deletes := map[record.Position]historise.Unit{}
-	arriving := map[historise.Unit][]*event{}
+	arriving := make(map[historise.Unit][]*event)
 	for _, event := range events {
 		arriving[event.Unit] = append(arriving[event.Unit], event)
 		if event.orphan != nil {
@@ -124,7 +124,7 @@ func (e *Env) readKin(ctx context.Context, domain int32, orphans []*event, delet
 		}
 		o.orphan.searched = true
 	}
-	stored := map[historise.Unit][]historise.Statement{}
+	stored := make(map[historise.Unit][]historise.Statement)
 	return stored, pgx.BeginTxFunc(ctx, e.Pool, postgres.ByKeys, func(tx pgx.Tx) error {
 		d, err := postgres.ReadDomain(ctx, tx, domain, nil)
 		if err != nil {

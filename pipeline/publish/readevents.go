@@ -30,14 +30,12 @@ func (e *Env) readEvents(ctx context.Context, request *Request, first *draft, in
 	byName := map[string]*draft{}
 	draftOf := func(named string) *draft {
 		if byName[named] == nil {
-			d, table := first, tableOf(named)
-			if at := slices.IndexFunc(drafts, func(d *draft) bool { return d.Table == table }); at >= 0 {
-				d = drafts[at]
-			} else {
-				d = e.newDraft(request, table, first.Day)
-				drafts = append(drafts, d)
+			table := tableOf(named)
+			at := slices.IndexFunc(drafts, func(d *draft) bool { return d.Table == table })
+			if at < 0 {
+				at, drafts = len(drafts), append(drafts, e.newDraft(request, table, first.Day))
 			}
-			byName[named] = d
+			byName[named] = drafts[at]
 		}
 		d := byName[named]
 		if d.events == nil {

@@ -23,8 +23,6 @@ const (
 	retryEvery = 100 * time.Millisecond
 	// gatherFor lets a trickle of events share a flush.
 	gatherFor = 20 * time.Millisecond
-
-	sourceFetchBytes = 16 << 20
 )
 
 // router moves a source's topics into the staging topic.
@@ -38,9 +36,10 @@ type router struct {
 // Route publishes a Debezium source's events until ctx ends or something
 // fails. One process at a time should route a source.
 func (e *Env) Route(ctx context.Context, source *config.Source) error {
+	sizer := &fetchSizer{}
 	// Markers of transactions are kept so that offsets reach the end of the log.
 	client, err := e.Stage.NewClient(append(stage.ConsumerOptions(), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
-		kgo.FetchMaxPartitionBytes(sourceFetchBytes), kgo.FetchMaxBytes(2*sourceFetchBytes), kgo.FetchMaxWait(500*time.Millisecond))...)
+		kgo.WithHooks(sizer), kgo.FetchMaxWait(500*time.Millisecond))...)
 	if err != nil {
 		return err
 	}
@@ -48,6 +47,7 @@ func (e *Env) Route(ctx context.Context, source *config.Source) error {
 	r := &router{Env: e, source: source, client: client, topics: map[string]*topic{}}
 	var discovered time.Time
 	for waiting := false; ; {
+		sizer.apply(client)
 		if time.Since(discovered) >= discoverEvery {
 			if err := r.discover(ctx); err != nil {
 				return err

@@ -75,7 +75,8 @@ func (o *origin) position() (record.Position, error) {
 	if o.op == opDelete {
 		rank = '0'
 	}
-	text := append(s.text, rank)
+	s.text = append(s.text, rank)
+	text := s.text
 	if o.lsn != nil && o.txID != nil {
 		// The transaction only refines the order, so an odd one is left out.
 		if longer := appendScalar(append(text, '@'), o.txID); isCode(longer[len(text)+1:]) {
