@@ -44,8 +44,8 @@ func (d *Database) AddConnector(ctx context.Context, overrides map[string]string
 		"publication.name":  name,
 		"poll.interval.ms":  "50",
 
-		"key.converter":                             "org.apache.kafka.connect.json.JsonConverter",
-		"value.converter":                           "org.apache.kafka.connect.json.JsonConverter",
+		"key.converter":   "org.apache.kafka.connect.json.JsonConverter",
+		"value.converter": "org.apache.kafka.connect.json.JsonConverter",
 		"value.converter.replace.null.with.default": "false",
 		"interval.handling.mode":                    "string",
 		"skipped.operations":                        "none",
@@ -94,6 +94,34 @@ func (c *Connector) Err(ctx context.Context) error {
 	return nil
 }
 
+// Offsets returns the place in the log that Connect has stored, once that lies after the snapshot.
+func (c *Connector) Offsets(ctx context.Context) (offsets json.RawMessage, err error) {
+	err = poll(ctx, func() (bool, error) {
+		offsets, err = c.call(ctx, http.MethodGet, "/offsets", nil)
+		return bytes.Contains(offsets, []byte(`"lsn_commit"`)), err
+	})
+	return offsets, err
+}
+
+// Rewind restarts the connector at earlier offsets, as a crash of Connect would. The
+// connector needs lsn.flush.mode=manual, or its slot has let go of that part of the log.
+func (c *Connector) Rewind(ctx context.Context, offsets json.RawMessage) error {
+	if _, err := c.call(ctx, http.MethodPut, "/stop", nil); err != nil {
+		return err
+	}
+	const idle = `SELECT NOT active FROM pg_replication_slots WHERE slot_name = $1`
+	if err := c.pollSlot(ctx, idle, func() error { return nil }); err != nil {
+		return err
+	}
+	if _, err := c.call(ctx, http.MethodPatch, "/offsets", offsets); err != nil {
+		return err
+	}
+	if _, err := c.call(ctx, http.MethodPut, "/resume", nil); err != nil {
+		return err
+	}
+	return c.WaitStreaming(ctx)
+}
+
 // Remove deletes the connector and its replication slot. Its topics stay.
 func (c *Connector) Remove(ctx context.Context) error {
 	if _, err := c.call(ctx, http.MethodDelete, "", nil); err != nil {
@@ -123,10 +151,10 @@ func (c *Connector) pollSlot(ctx context.Context, query string, check func() err
 
 var errNotFound = errors.New("not found")
 
-func (c *Connector) call(ctx context.Context, method, path string, settings map[string]string) ([]byte, error) {
+func (c *Connector) call(ctx context.Context, method, path string, content any) ([]byte, error) {
 	var body bytes.Buffer
-	if settings != nil {
-		if err := json.NewEncoder(&body).Encode(settings); err != nil {
+	if content != nil {
+		if err := json.NewEncoder(&body).Encode(content); err != nil {
 			return nil, err
 		}
 	}

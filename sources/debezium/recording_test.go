@@ -5,10 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
-	"io"
 	"maps"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -38,12 +35,9 @@ var (
 		"transforms.flat.delete.tombstone.handling.mode": "rewrite-with-tombstone",
 		"transforms.flat.add.fields":                     "op,table,lsn,txId,sequence,source.ts_ms",
 	}
-	avro = settings{"value.converter": avroConverter, "key.converter": avroConverter}
 )
 
-const avroConverter = "io.apicurio.registry.utils.converter.AvroConverter"
-
-// forms are the connector settings of each recording.
+// forms are the connector settings of each recording. Those with avro in their name also get its converter.
 var forms = map[string][]settings{
 	"json":         {{"provide.transaction.metadata": "true", "heartbeat.interval.ms": "60000"}},
 	"bare":         {noSchemas, {"provide.transaction.metadata": "true", "heartbeat.interval.ms": "60000"}},
@@ -53,12 +47,12 @@ var forms = map[string][]settings{
 	"microseconds": {{"time.precision.mode": "microseconds", "unavailable.value.placeholder": "unsent"}},
 	// In this mode the connector fails on a delete from a table with a NOT NULL timestamp.
 	"nanoseconds":  {{"time.precision.mode": "nanoseconds", "table.exclude.list": "public.required"}},
-	"avro":         {avro},
-	"avro-connect": {avro, {"time.precision.mode": "connect", "hstore.handling.mode": "map"}},
+	"avro":         {},
+	"avro-connect": {{"time.precision.mode": "connect", "hstore.handling.mode": "map"}},
 	"flat":         {flatten},
 	"flat-headers": {flatten, noSchemas, {"transforms.flat.add.headers": "op,table,lsn,txId,sequence,source.ts_ms"}},
 	"flat-rewrite": {flatten, rewrite, noSchemas},
-	"flat-avro":    {flatten, rewrite, avro},
+	"flat-avro":    {flatten, rewrite},
 }
 
 // recording is what a real connector wrote for testdata/*.sql.
@@ -154,10 +148,13 @@ func TestRecord(t *testing.T) {
 			for _, group := range groups {
 				maps.Copy(overrides, group)
 			}
-			if overrides["value.converter"] == avroConverter {
-				maps.Copy(overrides, r.acceptSchemas(t))
+			registry := stack.NewRegistry()
+			defer registry.Close()
+			if strings.Contains(form, "avro") {
+				maps.Copy(overrides, registry.AvroSettings())
 			}
 			r.run(t, running, overrides)
+			r.Schemas = registry.Schemas()
 			r.save(t, form)
 		})
 	}
@@ -218,70 +215,4 @@ func (r *recording) consume(ctx context.Context, t *testing.T, broker, prefix st
 			waiting--
 		}
 	}
-}
-
-// acceptSchemas serves the one call of Apicurio's API that its converter
-// needs, and returns the settings that point the converter at it.
-func (r *recording) acceptSchemas(t *testing.T) settings {
-	registry := srfake.New()
-	t.Cleanup(registry.Close)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		subject := request.Header.Get("X-Registry-ArtifactId")
-		schema, err := r.register(registry, subject, request.Body)
-		if err != nil {
-			t.Errorf("%s %s: %v", request.Method, request.URL, err)
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		answer := map[string]any{"id": subject, "version": schema.Version, "contentId": schema.ID, "globalId": schema.ID, "type": "AVRO"}
-		if err := json.NewEncoder(w).Encode(answer); err != nil {
-			t.Error(err)
-		}
-	}))
-	t.Cleanup(server.Close)
-	overrides := settings{"schema.name.adjustment.mode": "avro"}
-	for _, side := range []string{"key", "value"} {
-		for name, value := range (settings{
-			"url": server.URL + "/apis/registry/v2", "auto-register": "true",
-			"as-confluent": "true", "headers.enabled": "false", "use-id": "contentId",
-		}) {
-			overrides[side+".converter.apicurio.registry."+name] = value
-		}
-	}
-	return overrides
-}
-
-func (r *recording) register(registry *srfake.Registry, subject string, body io.Reader) (sr.SubjectSchema, error) {
-	text, err := io.ReadAll(body)
-	if err != nil {
-		return sr.SubjectSchema{}, err
-	}
-	// A schema that refers to others comes wrapped.
-	var upload struct {
-		Content    string
-		References []struct {
-			Name, ArtifactID string
-			Version          int `json:",string"`
-		}
-	}
-	if err := json.Unmarshal(text, &upload); err != nil {
-		return sr.SubjectSchema{}, err
-	}
-	schema := sr.Schema{Schema: string(text)}
-	if upload.Content != "" {
-		schema.Schema = upload.Content
-	}
-	for _, to := range upload.References {
-		schema.References = append(schema.References, sr.SchemaReference{Name: to.Name, Subject: to.ArtifactID, Version: to.Version})
-	}
-	id, version, err := registry.RegisterSchema(subject, schema)
-	stored := sr.SubjectSchema{Subject: subject, Version: version, ID: id, Schema: schema}
-	for _, s := range r.Schemas {
-		if s.Subject == subject && s.Version == version {
-			return stored, err
-		}
-	}
-	r.Schemas = append(r.Schemas, stored)
-	return stored, err
 }
