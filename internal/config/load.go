@@ -22,7 +22,7 @@ var topicPrefix = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
 func Load(path string) (*Config, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &Error{File: path, cause: err, Message: "no such file: write one with `redstream init`, or name another with --config"}
+		return nil, &Error{File: path, cause: err, Message: "no such file: write one (docs/configuration.md shows how), or name another with --config"}
 	}
 	if err != nil {
 		return nil, &Error{File: path, cause: err, Message: err.Error() + ": name a readable file with --config"}

@@ -26,7 +26,7 @@ func readSources(v value, tables map[string]*Table) map[string]*Source {
 		}
 	}
 	if len(sources) == 0 {
-		v.fail("there is no source: add one, or let `redstream init FILE` propose one")
+		v.fail("there is no source: add one, such as `sources: {wines: {file: {match: \"wines_*.csv\"}}}`")
 	}
 	return sources
 }
