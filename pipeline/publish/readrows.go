@@ -102,8 +102,8 @@ type batchRow struct {
 
 // Batches stay within the processor's cache, however wide the rows are.
 const (
-	batchValues = 8192
-	batchBytes  = 256 << 10
+	rowBatchValues = 8192
+	rowBatchBytes  = 256 << 10
 )
 
 // readAll encodes rows on all processors, and takes them into the draft in the file's order.
@@ -138,7 +138,7 @@ func (r *rowReader) readAll(from sources.Reader, newBuilder func() *builder) err
 
 func (b *rowBatch) fill(from sources.Reader) error {
 	b.rows, b.values, b.encoded = b.rows[:0], b.values[:0], b.encoded[:0]
-	for size := 0; size < batchBytes && len(b.values) < batchValues; {
+	for size := 0; size < rowBatchBytes && len(b.values) < rowBatchValues; {
 		change, err := from.Next()
 		if err != nil {
 			return err
