@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -67,7 +68,7 @@ func readLog(ctx context.Context, db pg.Querier, visit func(historise.Unit, hist
 	return err
 }
 
-// FindDeletes notes in found the units that events at positions deleted. It reads the domain's whole log.
+// FindDeletes notes in found the units that events at positions deleted.
 func (d *Domain) FindDeletes(ctx context.Context, tx pgx.Tx, positions []record.Position, found map[record.Position]historise.Unit) error {
 	if len(positions) == 0 {
 		return nil
@@ -75,5 +76,5 @@ func (d *Domain) FindDeletes(ctx context.Context, tx pgx.Tx, positions []record.
 	return readLog(ctx, tx, func(unit historise.Unit, s historise.Statement) error {
 		found[s.Position] = unit
 		return nil
-	}, `domain_id = $1 AND kind = $2 AND event = ANY ($3)`, d.ID, int16(historise.Gone), positions)
+	}, fmt.Sprintf(`domain_id = $1 AND kind = %d AND event = ANY ($2)`, historise.Gone), d.ID, positions)
 }

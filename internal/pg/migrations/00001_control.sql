@@ -144,6 +144,8 @@ CREATE TABLE red.statements (
     row_values bytea
 );
 CREATE INDEX ON red.statements (domain_id, unit);
+-- Finds the delete that belongs to a change of key.
+CREATE INDEX ON red.statements (domain_id, event) WHERE kind = 1 AND event IS NOT NULL;
 
 -- Where each source row of a full load stood, from that delivery on. An empty place: nowhere.
 CREATE TABLE red.identities (
