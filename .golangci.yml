@@ -1,0 +1,53 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - exhaustive
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+      check: [mapliteral]
+    misspell:
+      locale: ""
+    # A package imports only from the layers before its own; docs/development.md lists them.
+    depguard:
+      rules:
+        values:
+          files: ["**/record/*.go", "**/internal/codec/*.go", "**/internal/model/*.go", "!$test"]
+          deny: [{pkg: redstream/}]
+        rule:
+          files: ["**/historise/*.go", "**/sources/sources.go", "**/internal/config/*.go", "!$test"]
+          list-mode: lax
+          allow: [redstream/record]
+          deny: [{pkg: redstream/}]
+        formats:
+          files: ["**/sources/*/*.go", "**/state/*.go", "**/pipeline/wire/*.go", "**/internal/pg/*.go", "**/internal/extsort/*.go", "!$test"]
+          list-mode: lax
+          allow: [redstream/record, redstream/historise, redstream/sources$, redstream/internal/codec]
+          deny: [{pkg: redstream/}]
+        storage:
+          files: ["**/internal/catalog/*.go", "**/internal/loads/*.go", "**/sinks/**/*.go", "**/pipeline/stage/*.go", "!$test"]
+          deny: [{pkg: redstream/pipeline/publish}, {pkg: redstream/pipeline/worker}, {pkg: redstream/state}, {pkg: redstream/internal/app}]
+        features:
+          files: ["**/pipeline/**/*.go", "**/internal/query/*.go", "**/internal/verify/*.go", "!$test"]
+          deny: [{pkg: redstream/internal/app}, {pkg: redstream/internal/demo}, {pkg: redstream/integration}]
+  exclusions:
+    presets: [comments]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
