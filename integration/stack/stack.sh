@@ -6,6 +6,7 @@
 #   stack.sh start DIR   start empty, with data and logs in DIR; then: . DIR/env
 #   stack.sh stop DIR    stop, and delete the data; the logs stay
 #
+# STACK_HEAP sets the Java heap, and STACK_PLUGINS names a folder of more plugins.
 # Needs Java 17, Maven, PostgreSQL's server programs, curl and perl.
 set -euo pipefail
 
@@ -87,7 +88,7 @@ stop_postgres() {
   rm -rf "$home" "$dir/source-data"
 }
 
-java=(java -XX:+UseSerialGC -Xms64m -Xmx512m -Djava.net.preferIPv4Stack=true
+java=(java -XX:+UseSerialGC -Xms64m "-Xmx${STACK_HEAP:-512m}" -Djava.net.preferIPv4Stack=true
   -Dorg.slf4j.simpleLogger.showDateTime=true -cp "$jars/kafka/*")
 
 # start_java NAME CLASS
@@ -152,7 +153,7 @@ key.converter=org.apache.kafka.connect.json.JsonConverter
 value.converter=org.apache.kafka.connect.json.JsonConverter
 offset.storage.file.filename=$dir/connect.offsets
 offset.flush.interval.ms=1000
-plugin.path=$jars/plugins
+plugin.path=$jars/plugins${STACK_PLUGINS:+,$STACK_PLUGINS}
 plugin.discovery=hybrid_warn
 EOF
   start_java connect org.apache.kafka.connect.cli.ConnectStandalone

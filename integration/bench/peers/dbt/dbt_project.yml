@@ -1,0 +1,4 @@
+name: bench
+profile: bench
+flags:
+  send_anonymous_usage_stats: false
