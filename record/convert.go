@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -50,7 +51,7 @@ func (t Type) Convert(v Value, zone *time.Location) (Value, error) {
 	case err == nil:
 		return converted, nil
 	case errors.Is(err, errOutOfRange):
-		return Value{}, fmt.Errorf("out of range for %s; correct the value or use a wider type", t)
+		return Value{}, fmt.Errorf("out of range for %s; correct the value, or `rename:` the column to a new one of a wider type", t)
 	case errors.Is(err, errWrongKind):
 		return Value{}, fmt.Errorf("%s values do not convert to %s; change the column's type", v.Kind, t)
 	default:
@@ -64,6 +65,9 @@ func (t Type) convert(v Value, zone *time.Location) (Value, error) {
 	}
 	switch t.Base {
 	case PlainText, Varchar, Char:
+		if v.Kind == KindBool {
+			return t.toText(strconv.FormatBool(v.Num != 0)) // as PostgreSQL casts it
+		}
 		return t.toText(v.String())
 	case JSON, JSONB:
 		return t.toJSON(v)
@@ -131,7 +135,7 @@ func (t Type) toText(s string) (Value, error) {
 		// PostgreSQL cuts what is too long only if it is all spaces.
 		if excess := utf8.RuneCountInString(s) - t.Size; excess > 0 {
 			if len(s)-len(strings.TrimRight(s, " ")) < excess {
-				return Value{}, fmt.Errorf("too long for %s; shorten it or use a wider type", t)
+				return Value{}, fmt.Errorf("too long for %s; shorten it, or `rename:` the column to a new one of a wider type", t)
 			}
 			s = s[:len(s)-excess]
 		}

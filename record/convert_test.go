@@ -173,7 +173,7 @@ func TestConvertBetweenKinds(t *testing.T) {
 		{record.Int(20250101), "date", refused},
 		{record.Int(1234), "varchar(3)", refused},
 		{record.Int(1), "jsonb", refused},
-		{record.Bool(true), "text", "t"},
+		{record.Bool(true), "text", "true"},
 		{record.Bool(true), "integer", refused},
 		{record.Decimal(big.NewInt(200), 2), "smallint", "2"},
 		{record.Decimal(big.NewInt(-25), 3), "float8", "-0.025"},

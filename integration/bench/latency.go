@@ -82,6 +82,10 @@ func writeTraffic(ctx context.Context, url string, committed []time.Time) (err e
 		return err
 	}
 	defer func() { err = errors.Join(err, conn.Close(ctx)) }()
+	// A plan made while the table is empty would scan it ever after.
+	if _, err := conn.Exec(ctx, `SET enable_seqscan = off`); err != nil {
+		return err
+	}
 	due := time.Now()
 	for i := range committed {
 		// The rate rises during the first half of the warm-up, while Java compiles.

@@ -47,7 +47,7 @@ func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (_ *App, er
 	if a.Pool, err = pg.Open(ctx, a.URL); err != nil {
 		return nil, err
 	}
-	if a.catalog, err = catalog.Open(ctx, a.Pool, cfg); err != nil {
+	if a.catalog, err = catalog.Open(ctx, a.Pool, cfg, log); err != nil {
 		return nil, err
 	}
 	return a, nil

@@ -44,7 +44,7 @@ func (a *App) run(ctx context.Context, options RunOptions) error {
 	if options.Once {
 		tries = fewTries
 	}
-	w := &watcher{App: a, report: options.Report, unwanted: map[string]bool{}}
+	w := &watcher{App: a, report: options.Report, reported: map[string]bool{}}
 	jobs := []job{a.retrying("ending abandoned loads", tries, every(sweepEvery, func(ctx context.Context) error { return loads.Sweep(ctx, a.Pool) }))}
 	catchUp := func(context.Context) error { return nil }
 

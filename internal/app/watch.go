@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,8 +34,8 @@ type watcher struct {
 	report  Report
 	// publishing lends it a staging topic.
 	publishing func(context.Context, func(context.Context, *publish.Env) error) error
-	// unwanted has the names that no source matches, which are reported once.
-	unwanted map[string]bool
+	// reported has the names of files that are left alone, which is said once.
+	reported map[string]bool
 	held     bool
 }
 
@@ -70,8 +71,8 @@ func (w *watcher) waiting() ([]drop, error) {
 		if len(d.sources) > 0 {
 			d.day, _, _ = publish.DeliveryDay(&publish.Request{Source: d.sources[0], Name: f.Name}, w.Config.Timezone) // its load reports a bad name
 			drops = append(drops, d)
-		} else if !w.unwanted[f.Name] {
-			w.unwanted[f.Name] = true
+		} else if !w.reported[f.Name] {
+			w.reported[f.Name] = true
 			w.log.Warn("no source's `file: {match: ...}` fits this file, so it stays where it is", "file", f.Path)
 		}
 	}
@@ -106,7 +107,7 @@ func (w *watcher) sweep(ctx context.Context) (unsettled bool, err error) {
 		was, known := before[d.Path]
 		changing := known && (was.Size != d.Size || !was.ModTime.Equal(d.ModTime))
 		unsettled = unsettled || changing
-		return changing || !known
+		return changing || !known || w.stillOpen(d)
 	})
 	if len(drops) == 0 {
 		return unsettled, nil
@@ -122,6 +123,15 @@ func (w *watcher) sweep(ctx context.Context) (unsettled bool, err error) {
 		return nil
 	})
 	return unsettled, err
+}
+
+func (w *watcher) stillOpen(d drop) bool {
+	open := file.OpenForWriting(d.Path)
+	if open && !w.reported[d.Name] {
+		w.reported[d.Name] = true
+		w.log.Info("a program is still writing this file, so it waits", "file", d.Path)
+	}
+	return open
 }
 
 // load takes a file through work to archive or error. After a failure it stays in work, to be tried again.
@@ -148,6 +158,9 @@ func (w *watcher) load(ctx context.Context, env *publish.Env, d drop) error {
 				notes = append(notes, fmt.Sprintf("Load %d of source %s is held: %s", result.ID, source.Name, result.Reason))
 			}
 		}
+	}
+	if now, err := os.Stat(path); err != nil || now.Size() != d.Size {
+		return cmp.Or(err, errors.New("it changed while it was loaded, so it is loaded again; deliver files as NAME.tra and then rename them"))
 	}
 	if len(notes) == 0 {
 		_, err = w.folders.Archive(path)

@@ -89,7 +89,7 @@ func (c *Catalog) Bind(ctx context.Context, source *config.Source, table string,
 			skip[at] = skip[at] || !declared && !slices.Contains(t.keyNames, names.columns[at])
 		}
 		b.Table = t
-		if err := b.reserve(ctx, tx, names, shape, skip); err != nil {
+		if err := c.reserve(ctx, tx, b, names, shape, skip); err != nil {
 			return err
 		}
 		return tx.QueryRow(ctx, `WITH found AS (SELECT domain_id FROM red.domains WHERE table_id = $1 AND name = $2),
@@ -105,7 +105,7 @@ func (b *Binding) findSteering(names *naming) (steers []int, err error) {
 		at := names.find(name)
 		if at < 0 && name != "" && err == nil {
 			err = shapeErrorf("`%s` names the column %q, but the input has only %s; correct the setting or the input%s",
-				setting, name, list(names.labels), b.headerHint())
+				setting, name, list(names.labels), b.headerHint(names))
 		}
 		return at
 	}
@@ -121,8 +121,8 @@ func (b *Binding) findSteering(names *naming) (steers []int, err error) {
 	return slices.DeleteFunc([]int{b.BDate, b.DeleteWhen, b.ValidFrom, b.ValidTo}, func(at int) bool { return at < 0 }), err
 }
 
-func (b *Binding) headerHint() string {
-	if b.Source.File == nil {
+func (b *Binding) headerHint(names *naming) string {
+	if b.Source.File == nil || slices.ContainsFunc(names.settings.Key, func(key string) bool { return names.find(key) >= 0 }) {
 		return ""
 	}
 	return ". The file's first line must be its header: remove any title above it"
@@ -159,7 +159,7 @@ func registerFromShape(ctx context.Context, tx pgx.Tx, names *naming, shape *sou
 	return register(ctx, tx, names.settings, key)
 }
 
-func (b *Binding) reserve(ctx context.Context, tx pgx.Tx, names *naming, shape *sources.Shape, skip []bool) error {
+func (c *Catalog) reserve(ctx context.Context, tx pgx.Tx, b *Binding, names *naming, shape *sources.Shape, skip []bool) error {
 	t, count := b.Table, len(b.Table.Columns)
 	for i, field := range shape.Fields {
 		if skip[i] {
@@ -167,7 +167,10 @@ func (b *Binding) reserve(ctx context.Context, tx pgx.Tx, names *naming, shape *
 		}
 		name := names.columns[i]
 		columnType, declared := declaredType(names.settings, name)
-		if !declared {
+		// The first type that events show stands, since a file may have rows encoded for it already.
+		if noted, known := c.notedType(t.Name, name); !declared && known && b.Source.Debezium != nil {
+			columnType = noted
+		} else if !declared {
 			columnType = field.Type
 		}
 		if column, _ := t.column(name); column.revision == 0 {
@@ -182,6 +185,9 @@ func (b *Binding) reserve(ctx context.Context, tx pgx.Tx, names *naming, shape *
 		if err != nil {
 			return err
 		}
+		if b.Source.Debezium != nil {
+			c.noteTypes(t.Name, []Column{column})
+		}
 		b.Stored = append(b.Stored, Field{Index: i, Label: names.labels[i], Column: column, renamed: names.renamed[i]})
 	}
 	slices.SortFunc(b.Stored, func(x, y Field) int { return int(x.Column.ID) - int(y.Column.ID) })
@@ -189,7 +195,7 @@ func (b *Binding) reserve(ctx context.Context, tx pgx.Tx, names *naming, shape *
 		at := slices.IndexFunc(b.Stored, func(f Field) bool { return f.Column.Name == name })
 		if at < 0 {
 			return shapeErrorf("the key column %[1]s is missing: the input has %[2]s; if it has another name there, add `rename: {THAT_NAME: %[1]s}`%[3]s",
-				name, list(names.labels), b.headerHint())
+				name, list(names.labels), b.headerHint(names))
 		}
 		if keyType := b.Stored[at].Column.Type; !keyType.CanBeKey() {
 			return shapeErrorf("the key column %s has the type %s, which cannot be a key; declare it as text in `columns:`", name, keyType)
@@ -199,7 +205,7 @@ func (b *Binding) reserve(ctx context.Context, tx pgx.Tx, names *naming, shape *
 	return nil
 }
 
-// Adopt gives psa the binding's new columns, and records where each field went.
+// Adopt gives psa the binding's new columns, and records where each field went. It may return ErrBusy.
 func (c *Catalog) Adopt(ctx context.Context, b *Binding) error {
 	var columns []Column
 	var labels, names []string
@@ -223,6 +229,7 @@ func (c *Catalog) Adopt(ctx context.Context, b *Binding) error {
 			return err
 		}
 		b.Table = t
+		c.noteTypes(t.Name, t.Columns)
 		_, err := tx.Exec(ctx, `INSERT INTO red.source_fields
 			SELECT $1::integer, $2::text, * FROM unnest($3::text[], $4::text[], $5::boolean[])
 			EXCEPT SELECT * FROM red.source_fields WHERE table_id = $1 AND source = $2
@@ -253,8 +260,7 @@ func (c *Catalog) KnownType(source *config.Source, table, field string) (record.
 	if names.find(source.BDate.Column) == 0 || names.find(source.ValidFrom) == 0 || names.find(source.ValidTo) == 0 {
 		return record.Type{Base: record.Date}, true
 	}
-	known, ok := c.types[table][column]
-	return known, ok
+	return c.notedType(table, column)
 }
 
 // InPrimaryKey reports whether the configuration says that a field is part of the source's primary key.

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -65,6 +67,34 @@ func (t *Table) reserve(ctx context.Context, tx pgx.Tx, name string, columnType 
 	return c, nil
 }
 
+// A change of columns must wait for the table's readers, and new readers must
+// wait for it. So it gives way soon, and is tried again.
+const (
+	brieflyWait      = `SET LOCAL lock_timeout = '500ms';`
+	lockNotAvailable = "55P03"
+	// BusyPause is how long to leave a busy table alone.
+	BusyPause = 2 * time.Second
+)
+
+// ErrBusy means that queries keep a table from getting a new column just now.
+var ErrBusy = errors.New("a new column waits for the queries and open transactions that use the table; see pg_stat_activity")
+
+// Patiently tries again for as long as try returns ErrBusy.
+func Patiently(ctx context.Context, log *slog.Logger, try func() error) error {
+	for first := true; ; first = false {
+		err := try()
+		if !errors.Is(err, ErrBusy) {
+			return err
+		}
+		if first {
+			log.Warn(err.Error())
+		}
+		if err := pg.Sleep(ctx, BusyPause); err != nil {
+			return err
+		}
+	}
+}
+
 var errRetyped = errors.New("another process changed the table at the same time; try again")
 
 // add gives psa those of columns that it lacks, and the table itself if need be.
@@ -94,7 +124,10 @@ func (t *Table) add(ctx context.Context, tx pgx.Tx, columns []Column) error {
 	if !exists {
 		sql = t.createSQL()
 	}
-	if _, err := tx.Exec(ctx, sql+t.viewsSQL()); err != nil {
+	if _, err := tx.Exec(ctx, brieflyWait+sql+t.viewsSQL()); err != nil {
+		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == lockNotAvailable {
+			err = ErrBusy
+		}
 		return fmt.Errorf("changing table %s: %w", t.Name, err)
 	}
 	_, err := tx.Exec(ctx, `WITH t AS (UPDATE red.tables SET revision = $2 WHERE table_id = $1)

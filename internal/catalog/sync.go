@@ -3,9 +3,11 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -19,8 +21,20 @@ import (
 type Catalog struct {
 	pool   *pgxpool.Pool
 	config *config.Config
-	// types has the column types that psa had at the start, by table and column.
-	types map[string]map[string]record.Type
+	// types has a record.Type for each [2]string{table, column} that psa has or that events have brought.
+	types sync.Map
+}
+
+func (c *Catalog) noteTypes(table string, columns []Column) {
+	for _, column := range columns {
+		c.types.Store([2]string{table, column.Name}, column.Type)
+	}
+}
+
+func (c *Catalog) notedType(table, column string) (record.Type, bool) {
+	noted, _ := c.types.Load([2]string{table, column})
+	columnType, known := noted.(record.Type)
+	return columnType, known
 }
 
 // ConflictError means that the configuration does not fit the stored history.
@@ -30,8 +44,8 @@ func (e *ConflictError) Error() string { return "table " + e.Table + ": " + e.Pr
 
 // Open creates the configured tables and columns that PostgreSQL lacks. It
 // writes nothing if there are none, so a read-only user can call it.
-func Open(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config) (*Catalog, error) {
-	c := &Catalog{pool: pool, config: cfg, types: map[string]map[string]record.Type{}}
+func Open(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config, log *slog.Logger) (*Catalog, error) {
+	c := &Catalog{pool: pool, config: cfg}
 	if err := c.syncTimezone(ctx); err != nil {
 		return nil, err
 	}
@@ -48,9 +62,11 @@ func Open(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config) (*Catalog
 		if t := stored[name]; t == nil && c.declared(settings, nil) == nil || t != nil && c.upToDate(t, settings) {
 			continue
 		}
-		err := change(ctx, pool, name, func(tx pgx.Tx, t *Table) (err error) {
-			stored[name], err = c.sync(ctx, tx, t, settings)
-			return err
+		err := Patiently(ctx, log, func() error {
+			return change(ctx, pool, name, func(tx pgx.Tx, t *Table) (err error) {
+				stored[name], err = c.sync(ctx, tx, t, settings)
+				return err
+			})
 		})
 		if err != nil {
 			return nil, err
@@ -58,10 +74,7 @@ func Open(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config) (*Catalog
 	}
 	for name, t := range stored {
 		if t != nil {
-			c.types[name] = map[string]record.Type{}
-			for _, column := range t.Columns {
-				c.types[name][column.Name] = column.Type
-			}
+			c.noteTypes(name, t.Columns)
 		}
 	}
 	return c, nil

@@ -83,13 +83,13 @@ func insert(ctx context.Context, tx pgx.Tx, l *Load, rejected []Rejected) error 
 }
 
 // SameFile returns the finished load of the same source that had l's name,
-// bytes and day, or zero. Events have no such day, and those that were
-// rejected may be tried again: the others are then known by their positions.
-func SameFile(ctx context.Context, db pg.Querier, l *Load, events bool) (id int64, err error) {
+// bytes and day, or zero. Events have no such day. With retry, a load that had
+// rejected rows does not count, so that they get another try.
+func SameFile(ctx context.Context, db pg.Querier, l *Load, events, retry bool) (id int64, err error) {
 	err = db.QueryRow(ctx, `SELECT coalesce(min(load_id), 0) FROM red.loads
 		WHERE domain_id = $1 AND source = $2 AND status = 'loaded' AND file_name = $3 AND sha256 = $4 
-			AND CASE WHEN $6 THEN rows_rejected = 0 ELSE bdate = $5 END`,
-		l.DomainID, l.Source, Readable(l.FileName), l.Checksum, l.Day.Time(), events).Scan(&id)
+			AND (bdate = $5 OR $6) AND (rows_rejected = 0 OR NOT $7)`,
+		l.DomainID, l.Source, Readable(l.FileName), l.Checksum, l.Day.Time(), events, retry).Scan(&id)
 	return id, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -36,7 +37,9 @@ func Parallelism() int { return min(runtime.GOMAXPROCS(0)+1, 8) }
 // Open connects to a database and brings its control schema up to date.
 func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
+	// pgx would read another kind of URL, such as JDBC's, as settings for the local server.
+	scheme, _, isURL := strings.Cut(url, "://")
+	if err != nil || isURL && scheme != "postgres" && scheme != "postgresql" && !strings.Contains(scheme, "=") {
 		return nil, ErrBadURL // pgx's own error can quote a password
 	}
 	// Each topic and load may need two connections at once; locks hold their own.

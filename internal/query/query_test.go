@@ -1,6 +1,7 @@
 package query
 
 import (
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -30,7 +31,7 @@ sources: {s: {table: t, file: {match: "*.csv"}}}`), t.TempDir())
 		t.Fatal(err)
 	}
 	t.Cleanup(pool.Close)
-	if _, err = catalog.Open(t.Context(), pool, cfg); err != nil {
+	if _, err = catalog.Open(t.Context(), pool, cfg, slog.Default()); err != nil {
 		t.Fatal(err)
 	}
 	_, err = pool.Exec(t.Context(), `INSERT INTO psa.t (bsk, bdomain, bdate_from, bdate_to, tdate_from, tdate_to, a, b)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"redstream/internal/catalog"
 	"redstream/internal/loads"
 	"redstream/pipeline/wire"
 )
@@ -26,7 +27,7 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft, dated boo
 	defer lease.Release()
 
 	if dated || d.events != nil {
-		earlier, err := loads.SameFile(ctx, e.Pool, &d.Load, d.events != nil)
+		earlier, err := loads.SameFile(ctx, e.Pool, &d.Load, d.events != nil, d.events != nil && !d.unplaced)
 		if err != nil || earlier != 0 {
 			d.Status, d.Reason = loads.Repeated, fmt.Sprintf("load %d had the same name and bytes", earlier)
 			return err
@@ -52,7 +53,7 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft, dated boo
 		return err
 	}
 	for _, binding := range d.bindings {
-		if err := e.Catalog.Adopt(ctx, binding); err != nil {
+		if err := catalog.Patiently(ctx, e.Log, func() error { return e.Catalog.Adopt(ctx, binding) }); err != nil {
 			return err
 		}
 	}

@@ -32,6 +32,8 @@ type draft struct {
 	// events is set for a file of events. Its orphans are not in the sorter yet.
 	events  *eventReader
 	orphans []*event
+	// unplaced says that some event has no position, so that it cannot be known again.
+	unplaced bool
 	// places has where each source row of a full load stands, if rows can move.
 	places map[string]place
 

@@ -29,6 +29,8 @@ type topic struct {
 	// sender outlasts a batch, so that it can keep the topic from running far ahead of the workers.
 	sender *stage.Sender
 	feeds  map[int32]*feed
+	// busyUntil is when to try again to add a column.
+	busyUntil time.Time
 }
 
 func (t *topic) waitingFeeds() (feeds []*feed) {
@@ -80,7 +82,8 @@ func (f *feed) decode(ctx context.Context) error {
 	for ; f.decoded < len(f.records); f.decoded++ {
 		r := f.records[f.decoded]
 		afterGap := r.Offset > f.unread
-		if f.unread = r.Offset + 1; r.Attrs.IsControl() {
+		if r.Attrs.IsControl() {
+			f.unread = r.Offset + 1
 			continue
 		}
 		headers = headers[:0]
@@ -95,7 +98,7 @@ func (f *feed) decode(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", loads.AtOffset(r.Topic, r.Partition, r.Offset), err)
 		}
-		if rejected != nil {
+		if f.unread = r.Offset + 1; rejected != nil {
 			f.reject(r, rejected)
 		}
 	}
@@ -114,13 +117,23 @@ func (f *feed) reject(r *kgo.Record, why *rejection) {
 
 // route publishes what a topic's feeds have fetched, unless a load has the domain.
 func (r *router) route(ctx context.Context, t *topic, feeds []*feed) error {
+	if time.Now().Before(t.busyUntil) {
+		return nil
+	}
 	decoders := pool.New().WithMaxGoroutines(pg.Parallelism()).WithErrors().WithFirstError()
 	for _, f := range feeds {
 		decoders.Go(func() error { return f.decode(ctx) })
 	}
-	if err := decoders.Wait(); err != nil {
+	if err := decoders.Wait(); errors.Is(err, catalog.ErrBusy) {
+		if t.busyUntil.IsZero() {
+			r.Log.Warn(catalog.ErrBusy.Error(), "source", r.source.Name, "table", t.table)
+		}
+		t.busyUntil = time.Now().Add(catalog.BusyPause)
+		return nil
+	} else if err != nil {
 		return err
 	}
+	t.busyUntil = time.Time{}
 	if !slices.ContainsFunc(feeds, func(f *feed) bool { return len(f.events) > 0 }) {
 		return r.commit(ctx, r.Pool, t, feeds)
 	}

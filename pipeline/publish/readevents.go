@@ -88,6 +88,7 @@ func (e *Env) readEvents(ctx context.Context, request *Request, first *draft, in
 
 func (d *draft) addEvents(events []event, lines *debezium.File) error {
 	for i := range events {
+		d.unplaced = d.unplaced || events[i].Position == ""
 		if e := &events[i]; e.orphan != nil {
 			e.orphan.raw = lines.Raw()
 			d.orphans = append(d.orphans, new(*e))

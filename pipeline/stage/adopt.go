@@ -13,7 +13,7 @@ import (
 
 // Restart is the way out when the staging topic has lost records.
 const Restart = "stop the workers, delete the staging topic if it exists, and run `UPDATE red.stream_offsets SET next_offset = -1` in PostgreSQL; " +
-	"the sources' topics are then read again from their start, and what is stored already is skipped. If they do not reach back far enough, take a new snapshot"
+	"the sources' topics are then read again from their start, and events that have a position and are stored already are skipped. If they do not reach back far enough, take a new snapshot"
 
 // adopt makes this topic the one that PostgreSQL's offsets refer to.
 func (s *Stage) adopt(ctx context.Context, embedded bool) error {

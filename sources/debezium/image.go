@@ -2,6 +2,7 @@ package debezium
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -99,12 +100,37 @@ func (d *Decoder) readOld(l *layout, m *image, e *event) error {
 		m.values[i] = value
 		keyOnly = keyOnly && (c.key || isDummy(cell) || value.Equal(c.fallback) || value == unavailable && err == nil)
 	}
+	madeUp := !keyOnly && len(l.messageKey) == 0 && m.keyLooksMadeUp(l)
 	for i := range m.values {
-		if keyOnly && !l.columns[i].key {
+		if key := l.columns[i].key; keyOnly && !key || madeUp && key {
 			m.values[i] = unavailable
 		}
 	}
+	if madeUp {
+		return errMadeUpKey
+	}
 	return problem
+}
+
+var errMadeUpKey = errors.New(`the old row's key is zero or empty, as the connector makes up what is not the primary key; ` +
+	`set REPLICA IDENTITY FULL on the source table, and write each line as {"key": ..., "value": ...}`)
+
+// keyLooksMadeUp reports whether the fields that the configuration calls the key
+// may not be the primary key, which alone is real under the default replica identity.
+func (m *image) keyLooksMadeUp(l *layout) bool {
+	otherSigns := false
+	for i, cell := range m.cells {
+		switch key := l.columns[i].key; {
+		case cell == nil:
+		case key && !isDummy(cell):
+			return false
+		case key:
+			otherSigns = otherSigns || m.values[i] == record.Text("")
+		default:
+			otherSigns = otherSigns || isDummy(cell)
+		}
+	}
+	return l.hasKey && otherSigns
 }
 
 // readCell gives unavailable with any error.
