@@ -16,11 +16,15 @@ const OpenInstant = `timestamptz '9999-12-31 00:00:00+00'`
 // running is the loads that the views must not show yet.
 const running = `ARRAY(SELECT load_id FROM red.loads WHERE status = 'running')`
 
-// Whole is the condition on a row t of psa that hides the rows of unfinished loads.
-const Whole = `(t.red_load IS NULL OR t.red_load <> ALL (` + running + `))`
-
-// ClosedByRunning is the condition that an unfinished load closed the row t, so that it still counts as open.
-const ClosedByRunning = `t.red_closed_by = ANY (` + running + `)`
+// The conditions below are on a row t of psa. As tests for null, they are taken
+// by the planner to hold nearly always and hardly ever, which is so. With a plain
+// ANY it would expect a hundredth of the rows, and choose bad joins.
+const (
+	// Whole hides the rows of unfinished loads.
+	Whole = `CASE WHEN t.red_load = ANY (` + running + `) THEN NULL ELSE true END IS NOT NULL`
+	// ClosedByRunning holds if an unfinished load closed the row, so that it still counts as open.
+	ClosedByRunning = `CASE WHEN t.red_closed_by = ANY (` + running + `) THEN NULL ELSE true END IS NULL`
+)
 
 func (t *Table) createSQL() string {
 	days := `bdate_from date NOT NULL, bdate_to date NOT NULL`
@@ -95,6 +99,7 @@ func (t *Table) viewsSQL() string {
 	}
 	on := func(day string) string { return fmt.Sprintf(` AND t.%s <= %s AND t.%s >= %[2]s`, from, day, to) }
 
+	// As a subquery, a day is worked out once rather than for each row.
 	const today = `(SELECT red.today())`
 	current, daily := selectRows+knownNow, selectRows+knownNow
 	if t.Rule.Table == historise.Periods {
@@ -111,7 +116,7 @@ func (t *Table) viewsSQL() string {
 	}
 	return view("psv_timeline", selectRows+knownNow) + view("psv_current", current) + view("psv_daily", daily) +
 		function("psv_known", "", selectRows+knownAt("$1")) +
-		function("psv_asof", "bdate date DEFAULT red.today(), ", selectRows+knownAt("$2")+on("$1"))
+		function("psv_asof", "bdate date DEFAULT red.today(), ", selectRows+knownAt("$2")+on("(SELECT $1)"))
 }
 
 func (t *Table) dropSQL() string {

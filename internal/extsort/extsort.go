@@ -30,7 +30,10 @@ type entry struct {
 	block, start, keyEnd, payloadEnd uint32
 }
 
-const entrySize = 24
+const (
+	entrySize  = 24
+	prefixSize = 8
+)
 
 // New returns a sorter that spills to nameless files in dir whenever it holds memory bytes.
 func New(dir string, memory int) *Sorter { return &Sorter{dir: dir, memory: memory} }
@@ -50,14 +53,12 @@ func (s *Sorter) Add(key, payload []byte) error {
 		}
 	}
 	block := s.blocks[len(s.blocks)-1]
-	var prefix [8]byte
-	copy(prefix[:], key)
 	start := uint32(block.Len())
 	if len(s.entries) == cap(s.entries) {
 		s.entries = slices.Grow(s.entries, len(s.entries)) // append would grow it in many small steps
 	}
 	s.entries = append(s.entries, entry{
-		prefix: binary.BigEndian.Uint64(prefix[:]), block: uint32(len(s.blocks) - 1),
+		prefix: prefixOf(key), block: uint32(len(s.blocks) - 1),
 		start: start, keyEnd: start + uint32(len(key)), payloadEnd: start + uint32(length),
 	})
 	block.Write(key)
@@ -71,19 +72,44 @@ func (s *Sorter) pair(e entry) (key, payload string) {
 	return block[e.start:e.keyEnd], block[e.keyEnd:e.payloadEnd]
 }
 
-func (s *Sorter) sort() {
-	if s.sorted {
-		return
-	}
-	slices.SortFunc(s.entries, func(a, b entry) int {
-		if a.prefix != b.prefix {
-			return cmp.Compare(a.prefix, b.prefix)
+func prefixOf[S string | []byte](key S) uint64 {
+	var prefix [prefixSize]byte
+	copy(prefix[:], key)
+	return binary.BigEndian.Uint64(prefix[:])
+}
+
+// sort orders entries whose keys agree in their first depth bytes, and whose
+// prefixes hold the next ones. Comparing prefixes touches no block, so a key is
+// read once for each eight bytes that it shares, not once for each comparison.
+func (s *Sorter) sort(entries []entry, depth int) {
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.prefix, b.prefix) })
+	for len(entries) > 0 {
+		n, prefix := 1, entries[0].prefix
+		for n < len(entries) && entries[n].prefix == prefix {
+			n++
 		}
-		keyA, _ := s.pair(a)
-		keyB, _ := s.pair(b)
-		return cmp.Or(strings.Compare(keyA, keyB), cmp.Compare(a.block, b.block), cmp.Compare(a.start, b.start))
-	})
-	s.sorted = true
+		tied := entries[:n]
+		if entries = entries[n:]; n == 1 {
+			continue
+		}
+		longer := false
+		for i := range tied {
+			key, _ := s.pair(tied[i])
+			rest := key[min(len(key), depth+prefixSize):]
+			tied[i].prefix, longer = prefixOf(rest), longer || rest != ""
+		}
+		if longer {
+			s.sort(tied, depth+prefixSize)
+		} else {
+			// These keys differ at most in zeros at their end.
+			slices.SortFunc(tied, func(a, b entry) int {
+				return cmp.Or(cmp.Compare(a.keyEnd-a.start, b.keyEnd-b.start), cmp.Compare(a.block, b.block), cmp.Compare(a.start, b.start))
+			})
+		}
+		for i := range tied {
+			tied[i].prefix = prefix
+		}
+	}
 }
 
 // Groups calls visit for each key in order, with its payloads. The slice is
@@ -118,7 +144,10 @@ func (s *Sorter) each(visit func(key, payload string) error) error {
 }
 
 func (s *Sorter) eachInMemory(visit func(key, payload string) error) error {
-	s.sort()
+	if !s.sorted {
+		s.sort(s.entries, 0)
+		s.sorted = true
+	}
 	for _, e := range s.entries {
 		if err := visit(s.pair(e)); err != nil {
 			return err

@@ -21,6 +21,7 @@ type Copy struct {
 	file    *os.File
 	// inUse tells this copy from those of killed commands.
 	inUse    *flock.Flock
+	unsynced int
 	writeErr error
 }
 
@@ -44,9 +45,16 @@ func (f *Folders) NewCopy(name string) (*Copy, error) {
 	return c, nil
 }
 
+// A large copy goes to the disk as it grows, so that Archive has little left to wait for.
+const writeBackBytes = 16 << 20
+
 // Write adds to the copy. After an error, Archive fails too.
 func (c *Copy) Write(p []byte) (int, error) {
 	n, err := c.file.Write(p)
+	if c.unsynced += n; c.unsynced >= writeBackBytes {
+		c.unsynced = 0
+		startWriteBack(c.file)
+	}
 	if err != nil {
 		c.writeErr = err
 		return n, fmt.Errorf("copy %s for the archive: %w", c.name, err)

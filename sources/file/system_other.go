@@ -2,5 +2,9 @@
 
 package file
 
+import "os"
+
 // OpenForWriting reports false: only Linux can tell.
 func OpenForWriting(string) bool { return false }
+
+func startWriteBack(*os.File) {}

@@ -26,3 +26,8 @@ func OpenForWriting(path string) bool {
 	_, err = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
 	return errors.Is(err, unix.EAGAIN)
 }
+
+// startWriteBack has the kernel begin to write a file out. A later Sync reports any failure.
+func startWriteBack(file *os.File) {
+	_ = unix.SyncFileRange(int(file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
+}
