@@ -6,7 +6,6 @@ linters:
     - bodyclose
     - depguard
     - errorlint
-    - exhaustive
     - gocritic
     - misspell
     - nilerr
@@ -15,11 +14,6 @@ linters:
     - unconvert
     - unparam
   settings:
-    exhaustive:
-      default-signifies-exhaustive: true
-      check: [mapliteral]
-    misspell:
-      locale: ""
     # A package imports only from the layers before its own; docs/development.md lists them.
     depguard:
       rules:

@@ -211,7 +211,8 @@ func (x *Extracts) claims(s *Statement) bool {
 // It leaves out an extract that repeats the one directly before it, which
 // changes nothing. It also sums up the extracts for the key's head.
 func (x *Extracts) expand(b *buffers, said []saying, loose []Statement) ([]Statement, Summary) {
-	all, fixed := b.all[:0], append(b.fixed[:0], loose...)
+	all, fixed := b.all[:0], b.fixed[:0]
+	fixed = append(fixed, loose...)
 	for _, i := range x.ordered {
 		if said[i].rowDated {
 			fixed = x.arrived[i].appendSaid(fixed, said[i])

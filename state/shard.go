@@ -84,8 +84,16 @@ type Cursor struct {
 
 // NewCursor returns a cursor over the heads as they are now.
 func (s Shard) NewCursor() (*Cursor, error) {
-	iter, err := s.db.NewIter(&pebble.IterOptions{LowerBound: s.key(nil, "\x00"), UpperBound: s.key(nil, historise.EndOfUnits)})
+	iter, err := s.db.NewIter(&pebble.IterOptions{LowerBound: s.key(nil, "\x00"), UpperBound: s.key(nil, historise.EndOfUnits), UseL6Filters: true})
 	return &Cursor{shard: s, iter: iter}, damage(err)
+}
+
+// Find moves to unit's head, or nowhere if it has none. For keys that lie far
+// apart it beats Seek, since filters rule out most files. Only Find may follow it.
+func (c *Cursor) Find(unit historise.Unit) error {
+	c.key = c.shard.key(c.key, unit)
+	c.iter.SeekPrefixGE(c.key)
+	return damage(c.iter.Error())
 }
 
 // Seek moves to the first head at or after unit. It never moves back.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/gofrs/flock"
 )
 
@@ -29,19 +30,30 @@ func damage(err error) error {
 // formatFolder is named after the encoding of heads. A new encoding takes a new name.
 const formatFolder = "heads-1"
 
+// Memory is the most that a store caches, in bytes. Its write buffers take the first 64 MiB.
+type Memory int64
+
+const (
+	// ForLoads is little, since a load reads each head once, in order.
+	ForLoads Memory = 80 << 20
+	// ForStreams holds the heads of about a million keys.
+	ForStreams Memory = 384 << 20
+)
+
 // Store is one worker's cache.
 type Store struct {
-	db   *pebble.DB
-	path string
-	lock *flock.Flock
+	db     *pebble.DB
+	path   string
+	lock   *flock.Flock
+	memory Memory
 }
 
 // Open opens the store in dir, or a new one if what is there cannot be read.
-func Open(dir string) (*Store, error) {
+func Open(dir string, memory Memory) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	s := &Store{path: filepath.Join(dir, formatFolder), lock: flock.New(filepath.Join(dir, "lock"))}
+	s := &Store{memory: memory, path: filepath.Join(dir, formatFolder), lock: flock.New(filepath.Join(dir, "lock"))}
 	locked, err := s.lock.TryLock()
 	if err != nil {
 		return nil, err
@@ -68,7 +80,7 @@ func (s *Store) open() (err error) {
 	options := &pebble.Options{
 		DisableWAL:                  true,
 		FormatMajorVersion:          pebble.FormatNewest,
-		CacheSize:                   96 << 20,
+		CacheSize:                   int64(s.memory),
 		MemTableSize:                32 << 20,
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       8,
@@ -78,7 +90,8 @@ func (s *Store) open() (err error) {
 		// By default Pebble exits on corruption. The read's error is enough here.
 		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
 	}
-	options.Levels[0].BlockSize = 16 << 10
+	options.Levels[0].BlockSize = 8 << 10
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	options.TargetFileSizes[0] = 16 << 20
 	s.db, err = pebble.Open(s.path, options)
 	return err

@@ -17,8 +17,8 @@ var workerLock = pg.Key{Class: pg.WorkerLock}
 
 const checkStageEvery = time.Second
 
-func (a *App) openState(dir string) (*state.Store, error) {
-	return state.Open(cmp.Or(dir, a.ownDir("state")))
+func (a *App) openState(dir string, memory state.Memory) (*state.Store, error) {
+	return state.Open(cmp.Or(dir, a.ownDir("state")), memory)
 }
 
 // work runs a worker, and then closes its store. Without a group it takes every partition,
@@ -52,7 +52,7 @@ func (a *App) publishing(ctx context.Context, stateDir string, use func(context.
 			a.retrying("the worker", fewTries, func(ctx context.Context) error { return historise(ctx, s) }))
 	}
 	alone := func(ctx context.Context, s *stage.Stage) error {
-		store, err := a.openState(stateDir)
+		store, err := a.openState(stateDir, state.ForLoads)
 		if err != nil {
 			return err
 		}

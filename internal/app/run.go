@@ -129,7 +129,7 @@ func (a *App) groupJobs(env *publish.Env, stateDir string, tries int, started *a
 			return err
 		}
 		return holding(ctx, lock, func(ctx context.Context) error {
-			store, err := a.openState(stateDir)
+			store, err := a.openState(stateDir, state.ForStreams)
 			// Later on it is a `load` that stood in for this worker, and is about to let go.
 			if errors.Is(err, state.ErrInUse) && !started.Load() {
 				return fatalError{err}

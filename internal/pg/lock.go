@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -104,26 +103,4 @@ func (l *Lock) Check(ctx context.Context) error {
 func LockTx(ctx context.Context, tx pgx.Tx, key Key) error {
 	_, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, key.Class, key.ID)
 	return err
-}
-
-// Sleep waits for d, or returns the reason why ctx ended.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
-}
-
-// Await asks done again and again, less often as time passes, until it says yes.
-func Await(ctx context.Context, done func() (bool, error)) error {
-	for start := time.Now(); ; {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if err := Sleep(ctx, min(time.Millisecond+time.Since(start)/10, 25*time.Millisecond)); err != nil {
-			return err
-		}
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -16,8 +15,6 @@ import (
 // FormatVersion is the layout of all that is stored. The newest migration
 // writes the same number to red.settings.
 const FormatVersion = 1
-
-const connectTimeout = 10 * time.Second
 
 //go:embed migrations/*.sql
 var migrations embed.FS

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -20,6 +21,8 @@ type Querier interface {
 	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
 	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
 }
+
+const connectTimeout = 10 * time.Second
 
 // ErrBadURL means that the connection string cannot be parsed.
 var ErrBadURL = errors.New("postgres: not a connection string; write it as postgres://user:password@host:5432/database")

@@ -55,8 +55,8 @@ func appendPayload(dst []byte, bsk record.BSK, s *historise.Statement, row []byt
 }
 
 // add sorts in a statement.
-func (d *draft) add(unit []byte, bsk record.BSK, s *historise.Statement, row []byte) error {
-	d.payload = appendPayload(d.payload[:0], bsk, s, row)
+func (d *draft) add(unit []byte, bsk record.BSK, s *historise.Statement) error {
+	d.payload = appendPayload(d.payload[:0], bsk, s, nil)
 	return d.sorter.Add(unit, d.payload)
 }
 

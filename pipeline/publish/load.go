@@ -52,7 +52,7 @@ type Result struct {
 	Rejects string
 }
 
-const sortMemory = 256 << 20
+const sortMemory = 64 << 20
 
 // unreadableError means that a file is at fault as a whole.
 type unreadableError struct{ error }

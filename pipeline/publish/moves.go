@@ -54,7 +54,7 @@ func (d *draft) leave(old place, delivery record.Day, load int64) error {
 	if from != noDay {
 		s.Valid = historise.Validity{HasFrom: true, From: from}
 	}
-	return d.add([]byte(d.rule.Unit(key, day)), record.NewBSK(d.Domain, key), &s, nil)
+	return d.add([]byte(d.rule.Unit(key, day)), record.NewBSK(d.Domain, key), &s)
 }
 
 // sighting is a row of red.identities: where a source row stands from a load on.

@@ -6,18 +6,12 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
-
-	"github.com/sourcegraph/conc/stream"
 
 	"redstream/historise"
 	"redstream/internal/catalog"
 	"redstream/record"
-	"redstream/sources"
 	"redstream/sources/file"
 )
 
@@ -72,83 +66,6 @@ func typedFields(b *catalog.Binding) []int {
 		}
 	}
 	return typed
-}
-
-// rowBatch is rows that one goroutine types and encodes while others are read.
-type rowBatch struct {
-	builder *builder
-	rows    []batchRow
-	values  []record.Value
-	// encoded has the rows' units and payloads.
-	encoded []byte
-}
-
-type batchRow struct {
-	sources.Change
-	raw string
-
-	// The rest is what encode finds.
-
-	day record.Day
-	// unit and payload are empty if the row gives no statement.
-	unit, payload []byte
-	identity      string
-	place         place
-	problem       error
-	// key is set with problem. hasDay and placed say what could be read in spite of it.
-	key            string
-	hasDay, placed bool
-}
-
-// Batches stay within the processor's cache, however wide the rows are.
-const (
-	rowBatchValues = 8192
-	rowBatchBytes  = 256 << 10
-)
-
-// readAll encodes rows on all processors, and takes them into the draft in the file's order.
-func (r *rowReader) readAll(from sources.Reader, newBuilder func() *builder) error {
-	batches := sync.Pool{New: func() any { return &rowBatch{builder: newBuilder()} }}
-	encoders := stream.New().WithMaxGoroutines(runtime.GOMAXPROCS(0))
-	var stop atomic.Bool
-	var readErr, takeErr error
-	for readErr == nil && !stop.Load() {
-		batch := batches.Get().(*rowBatch)
-		readErr = batch.fill(from)
-		encoders.Go(func() stream.Callback {
-			for i := range batch.rows {
-				r.encode(batch, &batch.rows[i])
-			}
-			return func() {
-				for i := 0; i < len(batch.rows) && !stop.Load(); i++ {
-					if takeErr = r.take(&batch.rows[i]); takeErr != nil || r.hopeless() {
-						stop.Store(true)
-					}
-				}
-				batches.Put(batch)
-			}
-		})
-	}
-	encoders.Wait()
-	if stop.Load() || errors.Is(readErr, io.EOF) {
-		return takeErr
-	}
-	return readErr
-}
-
-func (b *rowBatch) fill(from sources.Reader) error {
-	b.rows, b.values, b.encoded = b.rows[:0], b.values[:0], b.encoded[:0]
-	for size := 0; size < rowBatchBytes && len(b.values) < rowBatchValues; {
-		change, err := from.Next()
-		if err != nil {
-			return err
-		}
-		row := batchRow{Change: *change, raw: from.Raw()}
-		b.values = append(b.values, change.Values...)
-		row.Values = b.values[len(b.values)-len(change.Values):]
-		b.rows, size = append(b.rows, row), size+len(row.raw)
-	}
-	return nil
 }
 
 // encode only reads the draft, and none of what take changes.

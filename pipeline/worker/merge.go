@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"redstream/historise"
@@ -42,9 +43,6 @@ func (m *merge) entries(ctx context.Context, entries []wire.Entry, covered []his
 		if covered, err = m.absentBefore(ctx, unit, covered); err != nil {
 			return err
 		}
-		if err := m.cursor.Seek(unit); err != nil {
-			return err
-		}
 		if err := m.present(ctx, unit); err != nil {
 			return err
 		}
@@ -62,7 +60,7 @@ func (m *merge) absentBefore(ctx context.Context, limit historise.Unit, covered 
 			return nil, err
 		}
 		for m.cursor.Before(limit) && (m.cursor.Before(span.Through) || m.cursor.At(span.Through)) {
-			if err := m.underCursor(ctx, "", nil); err != nil {
+			if err := errors.Join(m.underCursor(ctx, "", nil), m.cursor.Next()); err != nil {
 				return nil, err
 			}
 		}
@@ -75,8 +73,19 @@ func (m *merge) absentBefore(ctx context.Context, limit historise.Unit, covered 
 }
 
 func (m *merge) present(ctx context.Context, unit historise.Unit) error {
+	// A load's keys tend to be neighbours, and a stream's scattered.
+	move, scattered := m.cursor.Seek, m.run[0].Load == 0
+	if scattered {
+		move = m.cursor.Find
+	}
+	if err := move(unit); err != nil {
+		return err
+	}
 	if m.cursor.At(unit) {
-		return m.underCursor(ctx, unit, m.statements)
+		if err := m.underCursor(ctx, unit, m.statements); err != nil || scattered {
+			return err
+		}
+		return m.cursor.Next()
 	}
 	// A key without a head has nothing stored, so there is no history to read.
 	change, applied := m.pass.Apply(unit, historise.NewHead(), m.statements)
@@ -86,7 +95,7 @@ func (m *merge) present(ctx context.Context, unit historise.Unit) error {
 	return m.keep(ctx, unit, change)
 }
 
-// underCursor applies statements to the head under the cursor, and moves on.
+// underCursor applies statements to the head under the cursor.
 // unit may be empty: most absent keys are passed over without needing it.
 func (m *merge) underCursor(ctx context.Context, unit historise.Unit, statements []historise.Statement) error {
 	stored, err := m.cursor.Stored()
@@ -98,7 +107,7 @@ func (m *merge) underCursor(ctx context.Context, unit historise.Unit, statements
 		return err
 	}
 	if m.pass.Repeats(summary, statements) {
-		return m.cursor.Next()
+		return nil
 	}
 	head, err := stored.Head(m.open[:0])
 	if err != nil {
@@ -107,22 +116,18 @@ func (m *merge) underCursor(ctx context.Context, unit historise.Unit, statements
 	m.open = head.Open
 	if len(statements) == 0 {
 		if m.pass.Spares(&head) {
-			return m.cursor.Next()
+			return nil
 		}
 		unit = m.cursor.Unit()
 	}
 	if change, applied := m.pass.Apply(unit, head, statements); applied {
-		err = m.keep(ctx, unit, change)
-	} else {
-		m.waiting, m.waitingStatements = append(m.waiting, unit), append(m.waitingStatements, slices.Clone(statements))
-		if len(m.waiting) == historyBatch {
-			err = m.reviseWaiting(ctx)
-		}
+		return m.keep(ctx, unit, change)
 	}
-	if err != nil {
-		return err
+	m.waiting, m.waitingStatements = append(m.waiting, unit), append(m.waitingStatements, slices.Clone(statements))
+	if len(m.waiting) < historyBatch {
+		return nil
 	}
-	return m.cursor.Next()
+	return m.reviseWaiting(ctx)
 }
 
 func (m *merge) reviseWaiting(ctx context.Context) error {

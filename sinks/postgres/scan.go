@@ -14,7 +14,7 @@ import (
 	"redstream/record"
 )
 
-const scanMemory = 256 << 20
+const scanMemory = 64 << 20
 
 // Scan reads a whole domain in bulk and visits the history of each wanted
 // unit, in order. It may spill to tempDir. A history is valid during its visit.

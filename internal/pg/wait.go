@@ -1,0 +1,28 @@
+package pg
+
+import (
+	"context"
+	"time"
+)
+
+// Sleep waits for d, or returns the reason why ctx ended.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// Await asks done again and again, less often as time passes, until it says yes.
+func Await(ctx context.Context, done func() (bool, error)) error {
+	for start := time.Now(); ; {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if err := Sleep(ctx, min(time.Millisecond+time.Since(start)/10, 25*time.Millisecond)); err != nil {
+			return err
+		}
+	}
+}
