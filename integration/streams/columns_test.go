@@ -50,6 +50,7 @@ func TestFileOfEventsWithoutPositionsIsNeverAppliedTwice(t *testing.T) {
 	s.Run("load", "t", first, s.Write("b.jsonl", `{"op":"u","after":{"id":1,"v":"B"}}`), first)
 	s.Expect(`SELECT v FROM psv_current.t`, "B")
 	s.Expect(`SELECT status FROM red.loads ORDER BY load_id`, "loaded", "loaded", "repeated")
+	s.Expect(`SELECT origin, reason LIKE '%one event a line%' FROM red.rejected`, "a.jsonl line 2|t")
 }
 
 func TestDeleteWithAMadeUpKeyIsRejected(t *testing.T) {

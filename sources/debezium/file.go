@@ -48,6 +48,9 @@ func (f *File) Next() (*sources.Change, error) {
 		}
 		if change != nil {
 			change.Line = f.number
+			if change.Problem == errNotEvent.Error() {
+				change.Problem = "the line is not one JSON object; write one event a line, with no array around them and no commas between"
+			}
 			return change, nil
 		}
 	}

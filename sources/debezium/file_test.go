@@ -27,7 +27,7 @@ func TestFile(t *testing.T) {
 	want := []string{
 		"1 [] id=1 v=a",
 		"3 [] delete id=1 v=?",
-		"5 []  ! the message is neither...",
+		"5 []  ! the line is not one JSON object...",
 		"6 [v] delete id=? v=b",
 		"8 [] key=a value=null",
 		"9 [id] delete id=3",
