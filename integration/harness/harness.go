@@ -56,6 +56,9 @@ type Project struct {
 // New returns a project whose configuration is config and a line that names its database.
 func New(tb testing.TB, config string) *Project {
 	tb.Helper()
+	if err := dependOnSources(); err != nil {
+		tb.Fatal(err)
+	}
 	p := &Project{T: tb, Dir: tb.TempDir(), URL: pgtest.NewDatabase(tb)}
 	var err error
 	if p.DB, err = pgxpool.New(context.Background(), p.URL); err != nil {
