@@ -64,3 +64,12 @@ func TestDeleteWithAMadeUpKeyIsRejected(t *testing.T) {
 	s.Run("load", "t", s.Write("b.jsonl", `{"op":"d","before":{"id":2,"code":0,"v":"B"}}`))
 	s.Expect(`SELECT code FROM psv_current.t`, "7")
 }
+
+func TestEventsThatLeaveOutAnUnknownValueKeepTheirOrigins(t *testing.T) {
+	s := newSite(t, fileOfEvents)
+	unsent := v("__debezium_unavailable_value")
+	s.send("t", insert(1, v("A")).at(1), update(2, unsent).at(2), update(3, unsent).at(3).in(1), update(4, unsent).at(4).in(1))
+	s.Run("run", "--once")
+	s.Expect(`SELECT source, key, origin FROM red.rejected ORDER BY key`,
+		"t|2|t partition 0 offset 1", "t|3|t partition 1 offset 0", "t|4|t partition 1 offset 1")
+}

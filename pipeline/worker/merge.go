@@ -26,6 +26,9 @@ type merge struct {
 	waiting           []historise.Unit
 	waitingStatements [][]historise.Statement
 
+	// unfilled has the events that could not be applied.
+	unfilled []wire.Entry
+
 	statements []historise.Statement
 	open       []historise.Version
 }
@@ -148,10 +151,8 @@ func (m *merge) reviseWaiting(ctx context.Context) error {
 }
 
 func (m *merge) keep(ctx context.Context, unit historise.Unit, change *historise.Change) error {
-	for i := range change.Unfilled {
-		if err := m.rejectUnfilled(ctx, unit, &change.Unfilled[i]); err != nil {
-			return err
-		}
+	for _, s := range change.Unfilled {
+		m.unfilled = append(m.unfilled, wire.Entry{Unit: unit, Statement: s})
 	}
 	if err := m.heads.Put(unit, &change.Head); err != nil {
 		return err

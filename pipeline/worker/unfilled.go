@@ -12,12 +12,37 @@ import (
 	"redstream/record"
 )
 
-// rejectUnfilled stores an event that left out a value which the key never had.
-func (m *merge) rejectUnfilled(ctx context.Context, unit historise.Unit, s *historise.Statement) error {
+// rejectUnfilled stores the events that left out a value which their key never had.
+func (m *merge) rejectUnfilled(ctx context.Context) error {
+	if len(m.unfilled) == 0 {
+		return nil
+	}
+	originOf, err := m.origins()
+	if err != nil {
+		return err
+	}
+	bySource := map[string][]loads.Rejected{}
+	for i := range m.unfilled {
+		source, origin := originOf(&m.unfilled[i])
+		rejected, err := m.describe(&m.unfilled[i], origin)
+		if err != nil {
+			return err
+		}
+		bySource[source] = append(bySource[source], rejected)
+	}
+	for source, rejected := range bySource {
+		if err := m.target.Reject(ctx, source, rejected); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *merge) describe(e *wire.Entry, origin string) (loads.Rejected, error) {
 	var missing []string
 	sent := map[string]string{}
 	for _, column := range m.target.Table.Columns {
-		switch v := s.Row.Get(column.ID); {
+		switch v := e.Row.Get(column.ID); {
 		case v.Kind == record.KindUnavailable:
 			missing = append(missing, column.Name)
 		case !v.IsNull():
@@ -25,29 +50,37 @@ func (m *merge) rejectUnfilled(ctx context.Context, unit historise.Unit, s *hist
 		}
 	}
 	raw, err := json.Marshal(sent)
-	if err != nil {
-		return err
-	}
-	key, _ := m.target.Table.Rule.Split(unit)
-	source, origin := m.originOf(unit, s)
-	return m.target.Reject(ctx, source, []loads.Rejected{{
+	key, _ := m.target.Table.Rule.Split(e.Unit)
+	return loads.Rejected{
 		Origin: origin, Key: key.String(), Raw: string(raw),
 		Reason: "the event leaves out the unchanged " + strings.Join(missing, ", ") + ", and no earlier row of this key is stored; " +
 			"take a snapshot, or set REPLICA IDENTITY FULL on the source table",
-	}})
+	}, err
 }
 
-func (m *merge) originOf(unit historise.Unit, s *historise.Statement) (source, origin string) {
+// origins returns a function that tells where an event of the run came from.
+func (m *merge) origins() (func(*wire.Entry) (source, origin string), error) {
 	if load := m.target.Running; m.run[0].Load != 0 {
-		return load.Source, loads.AtLine(load.FileName, s.Origin)
+		return func(e *wire.Entry) (string, string) { return load.Source, loads.AtLine(load.FileName, e.Origin) }, nil
 	}
-	at := slices.IndexFunc(m.run, func(chunk wire.Chunk) bool {
-		if chunk.KnownAt != s.KnownAt {
-			return false
+	// Only its chunk knows an event's topic and partition.
+	type eventID struct {
+		unit    historise.Unit
+		offset  int64
+		knownAt record.Instant
+	}
+	origins := map[eventID]wire.Origin{}
+	for _, chunk := range slices.Backward(m.run) {
+		entries, err := chunk.Entries(nil)
+		if err != nil {
+			return nil, err
 		}
-		entries, _ := chunk.Entries(nil) // they have been read before
-		return slices.ContainsFunc(entries, func(e wire.Entry) bool { return e.Origin == s.Origin && e.Unit == unit })
-	})
-	from := m.run[max(at, 0)].Origin
-	return from.Source, loads.AtOffset(from.Topic, from.Partition, s.Origin)
+		for _, e := range entries {
+			origins[eventID{e.Unit, e.Origin, e.KnownAt}] = chunk.Origin
+		}
+	}
+	return func(e *wire.Entry) (string, string) {
+		from := origins[eventID{e.Unit, e.Origin, e.KnownAt}]
+		return from.Source, loads.AtOffset(from.Topic, from.Partition, e.Origin)
+	}, nil
 }
