@@ -18,7 +18,7 @@ linters:
     depguard:
       rules:
         values:
-          files: ["**/record/*.go", "**/internal/codec/*.go", "**/internal/model/*.go", "!$test"]
+          files: ["**/record/*.go", "**/internal/codec/*.go", "**/internal/wait/*.go", "**/internal/model/*.go", "!$test"]
           deny: [{pkg: redstream/}]
         rule:
           files: ["**/historise/*.go", "**/sources/sources.go", "**/internal/config/*.go", "!$test"]

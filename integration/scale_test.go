@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"redstream/integration/harness"
-	"redstream/internal/pg"
+	"redstream/internal/wait"
 )
 
 func TestOneKeysEventsFillSeveralChunksAndFlushes(t *testing.T) {
@@ -32,7 +32,7 @@ func TestStaleStatisticsDoNotMakeAFlushReadTheWholeTable(t *testing.T) {
 	const counts = `FROM pg_stat_user_tables WHERE schemaname = 'psa'`
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	if err := pg.Await(ctx, func() (bool, error) { return p.Query(`SELECT n_tup_upd ` + counts)[0] == "1000", nil }); err != nil {
+	if err := wait.Until(ctx, func() (bool, error) { return p.Query(`SELECT n_tup_upd ` + counts)[0] == "1000", nil }); err != nil {
 		t.Fatal(err)
 	}
 	p.Expect(`SELECT idx_tup_fetch + seq_tup_read `+counts, "1000")

@@ -12,7 +12,7 @@ import (
 	"github.com/sourcegraph/conc/pool"
 
 	"redstream/integration/stack"
-	"redstream/internal/pg"
+	"redstream/internal/wait"
 )
 
 // The traffic: 100 transactions a second, each with 50 updates and then 50 inserts.
@@ -90,7 +90,7 @@ func writeTraffic(ctx context.Context, url string, committed []time.Time) (err e
 	for i := range committed {
 		// The rate rises during the first half of the warm-up, while Java compiles.
 		due = due.Add(commitEvery * time.Duration(warmUpCommits/2) / time.Duration(min(i+warmUpCommits/10, warmUpCommits/2)))
-		if err := pg.Sleep(ctx, time.Until(due)); err != nil {
+		if err := wait.Sleep(ctx, time.Until(due)); err != nil {
 			return err
 		}
 		var batch pgx.Batch
@@ -118,7 +118,7 @@ func watchTraffic(ctx context.Context, p *place, seen []time.Time) error {
 				seen[next], next = time.Now(), next+1
 			}
 		}
-		if err = errors.Join(err, pg.Sleep(ctx, 2*commitEvery)); err != nil {
+		if err = errors.Join(err, wait.Sleep(ctx, 2*commitEvery)); err != nil {
 			return err
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"redstream/integration/stack"
-	"redstream/internal/pg"
+	"redstream/internal/wait"
 )
 
 // installSink returns the folder of Kafka Connect plugins that has Debezium's JDBC sink, or "".
@@ -73,7 +73,7 @@ func (b *bench) sink(ctx context.Context, p *place, s *stack.Stack, waiting back
 		}
 		for done := false; !done; {
 			committed, err := admin.FetchOffsets(ctx, "connect-"+p.name)
-			if err = errors.Join(err, connector.Err(ctx), pg.Sleep(ctx, 200*time.Millisecond)); err != nil {
+			if err = errors.Join(err, connector.Err(ctx), wait.Sleep(ctx, 200*time.Millisecond)); err != nil {
 				return 0, err
 			}
 			done = true

@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"strconv"
 
+	"redstream/internal/wait"
+
 	"github.com/jackc/pgx/v5"
 )
 
@@ -96,7 +98,7 @@ func (c *Connector) Err(ctx context.Context) error {
 
 // Offsets returns the place in the log that Connect has stored, once that lies after the snapshot.
 func (c *Connector) Offsets(ctx context.Context) (offsets json.RawMessage, err error) {
-	err = poll(ctx, func() (bool, error) {
+	err = wait.Until(ctx, func() (bool, error) {
 		offsets, err = c.call(ctx, http.MethodGet, "/offsets", nil)
 		return bytes.Contains(offsets, []byte(`"lsn_commit"`)), err
 	})
@@ -135,7 +137,7 @@ func (c *Connector) Remove(ctx context.Context) error {
 // pollSlot repeats a query about the connector's slot until it gives true or check fails.
 func (c *Connector) pollSlot(ctx context.Context, query string, check func() error) error {
 	err := connected(ctx, c.database.URL, func(conn *pgx.Conn) error {
-		return poll(ctx, func() (done bool, err error) {
+		return wait.Until(ctx, func() (done bool, err error) {
 			if err := check(); err != nil {
 				return false, err
 			}

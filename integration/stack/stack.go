@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -86,18 +85,4 @@ func connected(ctx context.Context, address string, use func(*pgx.Conn) error) e
 	}
 	defer func() { _ = conn.Close(ctx) }() // nothing is left to lose
 	return use(conn)
-}
-
-// poll asks until done says yes or fails, or ctx ends.
-func poll(ctx context.Context, done func() (bool, error)) error {
-	for {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
 }

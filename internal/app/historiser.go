@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"redstream/internal/pg"
+	"redstream/internal/wait"
 	"redstream/pipeline/publish"
 	"redstream/pipeline/stage"
 	"redstream/pipeline/worker"
@@ -67,7 +68,7 @@ func (a *App) publishing(ctx context.Context, stateDir string, use func(context.
 				if lock != nil {
 					return holding(ctx, lock, func(ctx context.Context) error { return alone(ctx, s) })
 				}
-				if err = errors.Join(err, pg.Sleep(ctx, 200*time.Millisecond)); err != nil {
+				if err = errors.Join(err, wait.Sleep(ctx, 200*time.Millisecond)); err != nil {
 					return err
 				}
 			}

@@ -7,6 +7,7 @@ import (
 
 	"redstream/internal/catalog"
 	"redstream/internal/pg"
+	"redstream/internal/wait"
 	"redstream/pipeline/stage"
 	"redstream/pipeline/wire"
 )
@@ -40,7 +41,7 @@ func alongside(ctx context.Context, main job, jobs ...job) error {
 func every(interval time.Duration, do job) job {
 	return func(ctx context.Context) error {
 		for {
-			if err := errors.Join(do(ctx), pg.Sleep(ctx, interval)); err != nil {
+			if err := errors.Join(do(ctx), wait.Sleep(ctx, interval)); err != nil {
 				return err
 			}
 		}
@@ -52,7 +53,7 @@ func holding(ctx context.Context, lock *pg.Lock, work job) error {
 	defer lock.Release()
 	return alongside(ctx, work, func(ctx context.Context) error {
 		for {
-			if err := pg.Sleep(ctx, time.Second); err != nil {
+			if err := wait.Sleep(ctx, time.Second); err != nil {
 				return err
 			}
 			if err := lock.Check(ctx); err != nil {
@@ -98,7 +99,7 @@ func (a *App) retrying(name string, tries int, j job) job {
 				return err
 			}
 			a.log.Warn(name+" failed; trying again", "error", err)
-			if err := pg.Sleep(ctx, min(firstPause<<min(failures, 10), longestPause)); err != nil {
+			if err := wait.Sleep(ctx, min(firstPause<<min(failures, 10), longestPause)); err != nil {
 				return err
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"redstream/internal/config"
 	"redstream/internal/loads"
 	"redstream/internal/pg"
+	"redstream/internal/wait"
 	"redstream/pipeline/publish"
 	"redstream/pipeline/stage"
 	"redstream/state"
@@ -70,7 +71,7 @@ func (a *App) run(ctx context.Context, options RunOptions) error {
 		jobs = append(jobs, a.groupJobs(env, options.StateDir, tries, &started)...)
 		catchUp = func(ctx context.Context) error {
 			// So that a state folder in use is an error even if nothing is waiting.
-			if err := pg.Await(ctx, func() (bool, error) { return started.Load(), nil }); err != nil {
+			if err := wait.Until(ctx, func() (bool, error) { return started.Load(), nil }); err != nil {
 				return err
 			}
 			for _, source := range a.streams() {

@@ -18,7 +18,7 @@ import (
 
 	"redstream/internal/config"
 	"redstream/internal/loads"
-	"redstream/internal/pg"
+	"redstream/internal/wait"
 	"redstream/pipeline/publish"
 	"redstream/record"
 	"redstream/sources/file"
@@ -86,7 +86,7 @@ func (w *watcher) sweep(ctx context.Context) (unsettled bool, err error) {
 	if err != nil || len(seen) == 0 {
 		return false, err
 	}
-	if err := pg.Sleep(ctx, settleFor); err != nil {
+	if err := wait.Sleep(ctx, settleFor); err != nil {
 		return false, err
 	}
 	// Several processes may watch one folder.

@@ -15,6 +15,7 @@ import (
 
 	"redstream/internal/config"
 	"redstream/internal/pg"
+	"redstream/internal/wait"
 	"redstream/record"
 )
 
@@ -89,7 +90,7 @@ func Patiently(ctx context.Context, log *slog.Logger, try func() error) error {
 		if first {
 			log.Warn(err.Error())
 		}
-		if err := pg.Sleep(ctx, BusyPause); err != nil {
+		if err := wait.Sleep(ctx, BusyPause); err != nil {
 			return err
 		}
 	}

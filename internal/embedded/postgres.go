@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"redstream/internal/wait"
 )
 
 const (
@@ -76,7 +78,7 @@ func (p *Postgres) join(ctx context.Context, dir string, opts PostgresOptions) e
 	if p.server, err = newPostgresServer(dir, opts.Settings); err != nil {
 		return err
 	}
-	if err := pollUntil(ctx, p.turn.tryLock); err != nil {
+	if err := wait.Until(ctx, p.turn.tryLock); err != nil {
 		return err
 	}
 	if err := p.users.share(); err != nil {
@@ -93,7 +95,7 @@ func (p *Postgres) join(ctx context.Context, dir string, opts PostgresOptions) e
 
 func (p *Postgres) leaveInTurn() error {
 	defer p.closeFiles()
-	err := pollUntil(context.Background(), p.turn.tryLock)
+	err := wait.Until(context.Background(), p.turn.tryLock)
 	if err == nil {
 		err = p.leave()
 	}

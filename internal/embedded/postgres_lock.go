@@ -1,11 +1,9 @@
 package embedded
 
 import (
-	"context"
 	"errors"
 	"os"
 	"syscall"
-	"time"
 )
 
 // lockFile is an advisory lock. Unlike gofrs/flock it keeps its file open, so
@@ -54,20 +52,4 @@ func (l *lockFile) flock(how int) error {
 		return &os.PathError{Op: "lock", Path: l.file.Name(), Err: err}
 	}
 	return nil
-}
-
-// pollUntil calls done until it returns true or an error. It asks often at
-// first, because most waits are over in a few milliseconds.
-func pollUntil(ctx context.Context, done func() (bool, error)) error {
-	for start := time.Now(); ; {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		pause := min(2*time.Millisecond+time.Since(start)/50, 100*time.Millisecond)
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
-		}
-	}
 }

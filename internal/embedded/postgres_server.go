@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"redstream/internal/wait"
 )
 
 // postgresPatience allows for replaying or checkpointing max_wal_size on a
@@ -80,7 +82,7 @@ func (s *postgresServer) ensureRunning(ctx context.Context, socketDir string) er
 	ctx, cancel := s.withPatience(ctx)
 	defer cancel()
 	started := false
-	return pollUntil(ctx, func() (bool, error) {
+	return wait.Until(ctx, func() (bool, error) {
 		idle, err := s.alive.isFree()
 		switch {
 		case err != nil:
@@ -216,7 +218,7 @@ func (s *postgresServer) stop() error {
 		}
 		ctx, cancel := s.withPatience(context.Background())
 		defer cancel()
-		if err := pollUntil(ctx, s.askToStop); err != nil {
+		if err := wait.Until(ctx, s.askToStop); err != nil {
 			return err
 		}
 	}

@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"testing"
 
+	"redstream/internal/wait"
+
 	"github.com/jackc/pgx/v5"
 )
 
@@ -253,7 +255,7 @@ func TestPostgresRedoesAnInterruptedInitdb(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	go func() {
-		_ = pollUntil(ctx, func() (bool, error) {
+		_ = wait.Until(ctx, func() (bool, error) {
 			_, err := os.Stat(halfDone)
 			return err == nil, nil
 		})

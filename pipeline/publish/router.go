@@ -13,6 +13,7 @@ import (
 
 	"redstream/internal/config"
 	"redstream/internal/pg"
+	"redstream/internal/wait"
 	"redstream/pipeline/stage"
 )
 
@@ -61,18 +62,18 @@ func (e *Env) Route(ctx context.Context, source *config.Source) error {
 		if waiting, err = r.routeAll(ctx); err != nil {
 			return err
 		}
-		if err := pg.Sleep(ctx, gatherFor-time.Since(started)); err != nil {
+		if err := wait.Sleep(ctx, gatherFor-time.Since(started)); err != nil {
 			return err
 		}
 	}
 }
 
 func (r *router) poll(ctx context.Context, waiting bool) error {
-	wait := discoverEvery
+	timeout := discoverEvery
 	if waiting {
-		wait = retryEvery
+		timeout = retryEvery
 	}
-	pollCtx, cancel := context.WithTimeout(ctx, wait)
+	pollCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	fetches := r.client.PollFetches(pollCtx)
 	if ctx.Err() != nil {

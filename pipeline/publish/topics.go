@@ -13,7 +13,7 @@ import (
 
 	"redstream/internal/catalog"
 	"redstream/internal/config"
-	"redstream/internal/pg"
+	"redstream/internal/wait"
 	"redstream/pipeline/stage"
 )
 
@@ -177,7 +177,7 @@ func (e *Env) AwaitRouted(ctx context.Context, source *config.Source) error {
 	for _, r := range surveyed {
 		ends[r.topicPartition] = r.end
 	}
-	return pg.Await(ctx, func() (bool, error) {
+	return wait.Until(ctx, func() (bool, error) {
 		readings, err := e.readings(ctx, source)
 		for _, r := range readings {
 			if r.Next >= ends[r.topicPartition] {

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 
+	"redstream/internal/wait"
+
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"redstream/internal/pg"
 )
 
 // Ends returns the offsets after the last committed records of topics.
@@ -29,7 +29,7 @@ func listOffsets(ctx context.Context, list func(context.Context, ...string) (kad
 	}
 	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 	defer cancel()
-	waitErr := pg.Await(ctx, func() (bool, error) {
+	waitErr := wait.Until(ctx, func() (bool, error) {
 		if offsets, err = list(ctx, topics...); err == nil {
 			err = offsets.Error()
 		}

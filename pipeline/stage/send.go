@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"redstream/internal/wait"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"redstream/internal/pg"
 )
 
 // backlog is roughly how many bytes a publisher may be ahead of the workers. It
@@ -77,7 +77,7 @@ func (s *Stage) ends(ctx context.Context) (kadm.ListedOffsets, error) { return s
 var ErrReplaced = errors.New("a process with another `name` or `kafka` in its config has taken over the database; give all the same config, and start again")
 
 func (s *Stage) awaitFlushed(ctx context.Context, ends kadm.ListedOffsets) error {
-	err := pg.Await(ctx, func() (bool, error) {
+	err := wait.Until(ctx, func() (bool, error) {
 		rows, _ := s.pool.Query(ctx, `SELECT partition, next_offset FROM red.partitions, red.settings WHERE staging_id = $1`, s.ID)
 		var partition int32
 		var next int64

@@ -18,7 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"redstream/internal/config"
-	"redstream/internal/pg"
+	"redstream/internal/wait"
 )
 
 // maxRecordBytes leaves room for a chunk that ends with the largest row.
@@ -119,7 +119,7 @@ func (s *Stage) Close() {
 func (s *Stage) ensureTopic(ctx context.Context, partitions int) error {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	return pg.Await(ctx, func() (bool, error) {
+	return wait.Until(ctx, func() (bool, error) {
 		topics, err := s.Admin().ListTopics(ctx, s.Topic)
 		if err != nil {
 			return false, err

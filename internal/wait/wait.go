@@ -1,4 +1,5 @@
-package pg
+// Package wait has the pauses and the polling that end with their context.
+package wait
 
 import (
 	"context"
@@ -15,8 +16,8 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// Await asks done again and again, less often as time passes, until it says yes.
-func Await(ctx context.Context, done func() (bool, error)) error {
+// Until asks done again and again, less often as time passes, until it says yes.
+func Until(ctx context.Context, done func() (bool, error)) error {
 	for start := time.Now(); ; {
 		if ok, err := done(); ok || err != nil {
 			return err
