@@ -1,180 +1,171 @@
 package debezium
 
 import (
-	"cmp"
-	"encoding/base64"
-	"encoding/json"
+	"bytes"
+	"encoding/binary"
 	"errors"
-	"fmt"
-	"maps"
 	"math"
 	"slices"
-	"strconv"
 
-	"github.com/linkedin/goavro/v2"
+	"github.com/valyala/fastjson"
 )
-
-func init() {
-	// goavro allocates for as many items as an array claims to have, by default
-	// up to 2^31, so a few damaged bytes could exhaust the memory.
-	goavro.MaxBlockCount = 1 << 20
-}
-
-// avroCodec rewrites Avro as the payload that JsonConverter would have sent,
-// so that everything after it is the same for both.
-type avroCodec struct {
-	root  *avroType
-	codec *goavro.Codec
-}
-
-// newAvroCodec takes the schemas that a schema refers to, and then itself.
-func newAvroCodec(texts []string) (*avroCodec, error) {
-	const advice = "set value.converter to JsonConverter or to Confluent's or Apicurio's AvroConverter"
-	parser := avroParser{named: map[string]*avroType{}}
-	var c avroCodec
-	var err error
-	for _, text := range texts {
-		if c.root, err = parser.parse([]byte(text), ""); err != nil {
-			return nil, fmt.Errorf("is not supported: %w; %s", err, advice)
-		}
-	}
-	plain, err := json.Marshal(c.root.plain(map[*avroType]bool{}))
-	if err == nil {
-		c.codec, err = goavro.NewCodec(string(plain))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("is not valid Avro: %w; %s", err, advice)
-	}
-	return &c, nil
-}
-
-// plain returns the schema with only what decides the encoding. goavro refuses
-// or panics on decimals that Debezium writes, turns the numbers for infinity
-// into wrong times, and refuses names that Java accepts.
-func (t *avroType) plain(written map[*avroType]bool) any {
-	if written[t] && t.alias != "" {
-		return t.alias
-	}
-	written[t] = true
-	type object = map[string]any
-	switch t.kind {
-	case "nullable":
-		if t.nullFirst {
-			return []any{"null", t.inner.plain(written)}
-		}
-		return []any{t.inner.plain(written), "null"}
-	case "record":
-		fields := []object{}
-		for _, field := range t.fields {
-			fields = append(fields, object{"name": field.alias, "type": field.typ.plain(written)})
-		}
-		return object{"type": t.kind, "name": t.alias, "fields": fields}
-	case "enum":
-		return object{"type": t.kind, "name": t.alias, "symbols": t.symbols}
-	case "fixed":
-		return object{"type": t.kind, "name": t.alias, "size": t.size}
-	case "array":
-		return object{"type": t.kind, "items": t.inner.plain(written)}
-	case "map":
-		return object{"type": t.kind, "values": t.inner.plain(written)}
-	default:
-		return t.kind
-	}
-}
 
 var errAvroBody = errors.New("the message does not match its Avro schema; set the source's registry to the one that the connector uses")
 
-func (c *avroCodec) appendJSON(dst, body []byte) ([]byte, error) {
-	native, rest, err := c.codec.NativeFromBinary(body)
-	if err != nil || len(rest) > 0 {
-		return dst, errAvroBody
-	}
-	return c.root.appendJSON(dst, native), nil
+// maxKeptValues bounds the memory that an avroReader keeps between messages.
+const maxKeptValues = 1 << 16
+
+// avroReader reads Avro's binary encoding. Each message overwrites the values
+// of the one before, so reading seldom allocates.
+type avroReader struct {
+	root avroValue
+	// kept counts the values that root has room for.
+	kept int
+	// body is a copy, so that old values hold on to no message.
+	body []byte
+	at   int
+	// budget is how many more values the message may have.
+	budget  int
+	damaged bool
 }
 
-func (t *avroType) appendJSON(dst []byte, native any) []byte {
-	switch v := native.(type) {
-	case bool:
-		return strconv.AppendBool(dst, v)
-	case int32:
-		return strconv.AppendInt(dst, int64(v), 10)
-	case int64:
-		return strconv.AppendInt(dst, v, 10)
-	case float32:
-		return appendFloat(dst, float64(v), 32)
-	case float64:
-		return appendFloat(dst, v, 64)
-	case string:
-		return appendQuoted(dst, v)
-	case []byte:
-		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), v), '"')
-	case []any:
-		dst = append(dst, '[')
-		for i, item := range v {
-			dst = t.inner.appendJSON(appendComma(dst, i), item)
-		}
-		return append(dst, ']')
-	case map[string]any:
-		return t.appendMembers(dst, v)
-	default:
-		return append(dst, "null"...)
+// read returns a value that is valid until the next call.
+func (r *avroReader) read(t *avroType, body []byte) (value, error) {
+	if r.kept > maxKeptValues {
+		r.root, r.kept = avroValue{}, 0
 	}
+	r.body, r.at, r.damaged = append(r.body[:0], body...), 0, false
+	// A record takes no bytes of its own, so a few bytes could claim billions.
+	r.budget = 2*len(body) + maxFields
+	if r.value(t, &r.root); r.damaged || r.at < len(r.body) {
+		return value{}, errAvroBody
+	}
+	return value{avro: &r.root}, nil
 }
 
-// appendMembers writes a record, a map, or the one branch of a union.
-func (t *avroType) appendMembers(dst []byte, members map[string]any) []byte {
-	if t.kind == "nullable" {
-		return t.inner.appendJSON(dst, members[cmp.Or(t.inner.alias, t.inner.kind)])
-	}
-	dst = append(dst, '{')
-	if t.kind == "map" {
-		for i, name := range slices.Sorted(maps.Keys(members)) {
-			dst = t.inner.appendJSON(appendName(dst, i, name), members[name])
+func (r *avroReader) value(t *avroType, v *avroValue) {
+	v.kind, v.content, v.data = fastjson.TypeNull, holdsOther, nil
+	for ; t.kind == avroNullable; t = t.inner {
+		if r.index(2) == t.nullBranch {
+			return
 		}
 	}
-	for i, field := range t.fields {
-		dst = field.typ.appendJSON(appendName(dst, i, field.name), members[field.alias])
+	switch t.kind {
+	case avroBoolean:
+		v.kind = fastjson.TypeFalse
+		if b := r.take(1); len(b) == 1 && b[0] != 0 {
+			v.kind, r.damaged = fastjson.TypeTrue, r.damaged || b[0] != 1
+		}
+	case avroInt, avroLong:
+		v.kind, v.content, v.number = fastjson.TypeNumber, holdsInteger, r.long()
+		r.damaged = r.damaged || t.kind == avroInt && v.number != int64(int32(v.number))
+	case avroFloat:
+		if b := r.take(4); b != nil {
+			v.setFloat(float64(math.Float32frombits(binary.LittleEndian.Uint32(b))), holdsFloat)
+		}
+	case avroDouble:
+		if b := r.take(8); b != nil {
+			v.setFloat(math.Float64frombits(binary.LittleEndian.Uint64(b)), holdsDouble)
+		}
+	case avroString:
+		v.kind, v.data = fastjson.TypeString, r.take(r.long())
+	case avroEnum:
+		if i := r.index(len(t.symbols)); !r.damaged {
+			v.kind, v.data = fastjson.TypeString, t.symbols[i]
+		}
+	case avroBytes:
+		v.kind, v.content, v.data = fastjson.TypeString, holdsBinary, r.take(r.long())
+	case avroFixed:
+		v.kind, v.content, v.data = fastjson.TypeString, holdsBinary, r.take(int64(t.size))
+	case avroRecord:
+		r.record(t, v)
+	case avroArray:
+		v.kind = fastjson.TypeArray
+		r.blocks(t, v)
+	case avroMap:
+		v.kind = fastjson.TypeObject
+		r.blocks(t, v)
+		r.sortEntries(v.members)
+	case avroNullable: // was unwrapped above
 	}
-	return append(dst, '}')
 }
 
-func appendName(dst []byte, index int, name string) []byte {
-	return append(appendQuoted(appendComma(dst, index), name), ':')
-}
-
-func appendComma(dst []byte, index int) []byte {
-	if index > 0 {
-		return append(dst, ',')
+func (r *avroReader) record(t *avroType, v *avroValue) {
+	v.kind, v.members = fastjson.TypeObject, v.members[:0]
+	if !r.extend(v, len(t.fields)) {
+		return
 	}
-	return dst
-}
-
-func appendFloat(dst []byte, f float64, bits int) []byte {
-	switch {
-	case math.IsNaN(f):
-		return append(dst, `"NaN"`...)
-	case math.IsInf(f, 1):
-		return append(dst, `"Infinity"`...)
-	case math.IsInf(f, -1):
-		return append(dst, `"-Infinity"`...)
-	default:
-		return strconv.AppendFloat(dst, f, 'g', -1, bits)
+	for i := range t.fields {
+		field, member := &t.fields[i], &v.members[i]
+		member.name = field.name
+		r.value(field.typ, member)
 	}
 }
 
-// appendQuoted writes a JSON string. Unlike encoding/json it keeps invalid
-// UTF-8, so that the value is rejected rather than altered.
-func appendQuoted(dst []byte, s string) []byte {
-	dst = append(dst, '"')
-	for i := range len(s) {
-		switch c := s[i]; {
-		case c == '"' || c == '\\':
-			dst = append(dst, '\\', c)
-		case c < ' ':
-			dst = fmt.Appendf(dst, `\u%04x`, c)
-		default:
-			dst = append(dst, c)
+// blocks reads an array's items or a map's entries. It makes room for one at
+// a time, since a damaged block may claim any number.
+func (r *avroReader) blocks(t *avroType, v *avroValue) {
+	v.members = v.members[:0]
+	for count := r.long(); count != 0 && !r.damaged; count = r.long() {
+		if count < 0 {
+			count, r.damaged = -count, count == math.MinInt64
+			r.long() // the block's size in bytes
+		}
+		for ; count > 0 && r.extend(v, 1); count-- {
+			member := &v.members[len(v.members)-1]
+			if member.name = nil; t.kind == avroMap {
+				member.name = r.take(r.long())
+			}
+			r.value(t.inner, member)
 		}
 	}
-	return append(dst, '"')
+}
+
+// sortEntries gives equal maps the same text.
+func (r *avroReader) sortEntries(entries []avroValue) {
+	slices.SortFunc(entries, func(a, b avroValue) int { return bytes.Compare(a.name, b.name) })
+	for i := 1; i < len(entries); i++ {
+		r.damaged = r.damaged || bytes.Equal(entries[i-1].name, entries[i].name)
+	}
+}
+
+// extend adds count members to v, and reports false once the message is damaged.
+func (r *avroReader) extend(v *avroValue, count int) bool {
+	if r.budget -= count; r.budget < 0 || r.damaged {
+		r.damaged = true
+		return false
+	}
+	room := cap(v.members)
+	v.members = slices.Grow(v.members, count)[:len(v.members)+count]
+	r.kept += cap(v.members) - room
+	return true
+}
+
+// long reads Avro's integer, which is the varint of encoding/binary.
+func (r *avroReader) long() int64 {
+	n, length := binary.Varint(r.body[r.at:])
+	if length <= 0 {
+		r.damaged = true
+		return 0
+	}
+	r.at += length
+	return n
+}
+
+// index reads which of count branches or symbols is meant.
+func (r *avroReader) index(count int) int {
+	n := r.long()
+	r.damaged = r.damaged || n < 0 || n >= int64(count)
+	return int(n)
+}
+
+// take returns nil if the message has fewer bytes left.
+func (r *avroReader) take(length int64) []byte {
+	if length < 0 || length > int64(len(r.body)-r.at) {
+		r.damaged = true
+		return nil
+	}
+	start := r.at
+	r.at += int(length)
+	return r.body[start:r.at]
 }

@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/linkedin/goavro/v2"
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
+	"pgregory.net/rapid"
 
 	"redstream/sources/debezium"
 )
@@ -31,6 +34,20 @@ func TestAvroSchemas(t *testing.T) {
 		{"map", `{"type":"map","values":"string"}`, "\x04\x02b\x02\x07\x02a\x02\"\x00", `v={"a":"\"","b":"\u0007"}`},
 		{"invalid UTF-8", `"string"`, "\x02\xff", `v=? ! field "v": holds invalid UTF-8...`},
 		{"huge array", `{"type":"array","items":"int"}`, "\xfe\xff\xff\xff\x0f", " ! the message does not match..."},
+		{"huge array of nothing", `{"type":"array","items":{"type":"record","name":"R","fields":[]}}`, "\xfe\xff\xff\xff\x0f\x00", " ! the message does not match..."},
+		{"huge string", `"string"`, "\xfe\xff\xff\xff\xff\xff\xff\xff\xff\x01a", " ! the message does not match..."},
+		{"negative length", `"bytes"`, "\x01", " ! the message does not match..."},
+		{"least count", `{"type":"array","items":"int"}`, "\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x00\x00", " ! the message does not match..."},
+		{"blocks with sizes", `{"type":"array","items":"int"}`, "\x03\x04\x02\x04\x02\x06\x00", "v={1,2,3}"},
+		{"wide int", `"int"`, "\x80\x80\x80\x80\x10", " ! the message does not match..."},
+		{"other boolean", `"boolean"`, "\x02", " ! the message does not match..."},
+		{"other branch", `["null","int"]`, "\x04\x02", " ! the message does not match..."},
+		{"other symbol", `{"type":"enum","name":"E","symbols":["a"]}`, "\x02", " ! the message does not match..."},
+		{"entry twice", `{"type":"map","values":"int"}`, "\x04\x02a\x02\x02a\x04\x00", " ! the message does not match..."},
+		{"invalid UTF-8 in an entry", `{"type":"map","values":"int"}`, "\x02\x02\xff\x02\x00", `v=? ! field "v": holds invalid UTF-8...`},
+		{"empty string", `"string"`, "\x00", "v="},
+		{"not a number", `"float"`, "\x00\x00\xc0\x7f", "v=NaN"},
+		{"placeholder in bytes", `"bytes"`, "\x38__debezium_unavailable_value", "v=?"},
 		{"cut short", `"string"`, "\x08a", " ! the message does not match..."},
 		{"too long", `"int"`, "\x02\x02", " ! the message does not match..."},
 		{"wide union", `["null","int","string"]`, "\x00", ` ! schema id 1: ...field "v": a union...`},
@@ -47,6 +64,51 @@ func TestAvroSchemas(t *testing.T) {
 			expect(t, describe(decode(t, debezium.NewDecoder(debezium.Options{Registry: server.URL}), framed(c.body))), c.want)
 		})
 	}
+}
+
+// One decoder reads all messages, since each reuses the memory of the one before.
+func TestAvroReadsWhatAnotherLibraryWrites(t *testing.T) {
+	row := rowOf(`{"type":"map","values":{"type":"array","items":["null",{"type":"record","name":"R","fields":[
+		{"name":"n","type":"long"},{"name":"f","type":"double"},{"name":"s","type":"string"},{"name":"b","type":"bytes"},{"name":"t","type":"boolean"}]}]}}`)
+	codec, err := goavro.NewCodec(row.Schema)
+	must(t, err)
+	registry := srfake.New()
+	defer registry.Close()
+	registry.SeedSchema("row", 1, 1, row)
+	decoder := debezium.NewDecoder(debezium.Options{Registry: registry.URL()})
+	type item struct {
+		N int64
+		F float64
+		S string
+		B []byte
+		T bool
+	}
+	items := rapid.Ptr(rapid.Custom(func(t *rapid.T) item {
+		return item{rapid.Int64().Draw(t, "n"), rapid.Float64().Draw(t, "f"), rapid.String().Draw(t, "s"), []byte(rapid.String().Draw(t, "b")), rapid.Bool().Draw(t, "t")}
+	}), true)
+	rapid.Check(t, func(r *rapid.T) {
+		want := rapid.MapOfN(rapid.String(), rapid.SliceOfN(items, 1, 5), 0, 5).Draw(r, "map")
+		native := map[string]any{}
+		for name, list := range want {
+			written := make([]any, len(list))
+			for i, it := range list {
+				if it != nil {
+					written[i] = goavro.Union("R", map[string]any{"n": it.N, "f": it.F, "s": it.S, "b": it.B, "t": it.T})
+				}
+			}
+			native[name] = written
+		}
+		body, err := codec.BinaryFromNative(nil, map[string]any{"v": native})
+		must(t, err)
+		if cut := decode(t, decoder, framed(string(body[:rapid.IntRange(0, len(body)-1).Draw(r, "cut")]))); cut.Problem == "" {
+			r.Errorf("a part of a message is read as %s", describe(cut))
+		}
+		change := decode(t, decoder, framed(string(body)))
+		var got map[string][]*item
+		if err := json.Unmarshal([]byte(change.Values[0].Str), &got); err != nil || !reflect.DeepEqual(got, want) {
+			r.Errorf("read as %s (%v)", describe(change), err)
+		}
+	})
 }
 
 func TestAvroReferences(t *testing.T) {

@@ -12,23 +12,20 @@ import (
 
 // avroType is a parsed Avro schema.
 type avroType struct {
-	// kind is a primitive, or record, enum, fixed, array, map or nullable.
-	kind string
-	// alias stands in for the name of a record, enum or fixed.
-	alias   string
+	kind    avroKind
 	fields  []avroField
 	inner   *avroType // of an array, a map or a nullable
-	symbols []string
+	symbols [][]byte
 	size    int
-	// nullFirst is the order of a nullable's two branches.
-	nullFirst bool
+	// nullBranch says which of a nullable's two branches is null.
+	nullBranch int
 	// schema is the Kafka Connect schema that the converter started from.
 	schema *schema
 }
 
 type avroField struct {
-	name, alias string
-	typ         *avroType
+	name []byte
+	typ  *avroType
 }
 
 // avroDefinition is a type written as a JSON object.
@@ -48,11 +45,33 @@ type avroDefinition struct {
 	Parameters    map[string]string `json:"connect.parameters"`
 }
 
-// connectTypes gives Kafka Connect's name for each kind of Avro type.
-var connectTypes = map[string]string{
-	"boolean": "boolean", "int": "int32", "long": "int64", "float": "float", "double": "double",
-	"string": "string", "enum": "string", "bytes": "bytes", "fixed": "bytes",
-	"record": "struct", "array": "array", "map": "map",
+type avroKind uint8
+
+const (
+	avroNullable avroKind = iota
+	avroBoolean
+	avroInt
+	avroLong
+	avroFloat
+	avroDouble
+	avroString
+	avroEnum
+	avroBytes
+	avroFixed
+	avroRecord
+	avroArray
+	avroMap
+)
+
+// avroKinds has each of Avro's names for a type, with Kafka Connect's.
+var avroKinds = map[string]struct {
+	kind    avroKind
+	connect string
+}{
+	"boolean": {avroBoolean, "boolean"}, "int": {avroInt, "int32"}, "long": {avroLong, "int64"},
+	"float": {avroFloat, "float"}, "double": {avroDouble, "double"},
+	"string": {avroString, "string"}, "enum": {avroEnum, "string"}, "bytes": {avroBytes, "bytes"}, "fixed": {avroFixed, "bytes"},
+	"record": {avroRecord, "struct"}, "array": {avroArray, "array"}, "map": {avroMap, "map"},
 }
 
 // avroLogicalTypes serve where a converter writes no connect.name.
@@ -70,9 +89,17 @@ var errAvroUnion = errors.New("a union that is not null and one other type")
 
 // avroParser remembers named types. A record is added only once it is whole,
 // so a recursive one, which Kafka Connect never writes, is refused.
-type avroParser struct {
-	named   map[string]*avroType
-	aliases int
+type avroParser struct{ named map[string]*avroType }
+
+// parseAvro takes the schemas that a schema refers to, and then itself.
+func parseAvro(texts []string) (t *avroType, err error) {
+	parser := avroParser{named: map[string]*avroType{}}
+	for _, text := range texts {
+		if t, err = parser.parse([]byte(text), ""); err != nil {
+			return nil, fmt.Errorf("is not supported: %w; set value.converter to JsonConverter or to Confluent's or Apicurio's AvroConverter", err)
+		}
+	}
+	return t, nil
 }
 
 func (p *avroParser) parse(text json.RawMessage, namespace string) (*avroType, error) {
@@ -91,7 +118,7 @@ func (p *avroParser) parse(text json.RawMessage, namespace string) (*avroType, e
 	if err := json.Unmarshal(text, &definition); err != nil {
 		return nil, err
 	}
-	if json.Unmarshal(definition.Type, &name) != nil || connectTypes[name] == "" {
+	if json.Unmarshal(definition.Type, &name) != nil || avroKinds[name].connect == "" {
 		return p.parse(definition.Type, namespace)
 	}
 	return p.define(name, definition, namespace)
@@ -102,9 +129,9 @@ func (p *avroParser) parseUnion(branches []json.RawMessage, namespace string) (*
 	if len(branches) != 2 || (string(branches[0]) == null) == (string(branches[1]) == null) {
 		return nil, errAvroUnion
 	}
-	t, other := &avroType{kind: "nullable"}, branches[0]
+	t, other := &avroType{kind: avroNullable, nullBranch: 1}, branches[0]
 	if string(other) == null {
-		t.nullFirst, other = true, branches[1]
+		t.nullBranch, other = 0, branches[1]
 	}
 	var err error
 	if t.inner, err = p.parse(other, namespace); err != nil {
@@ -115,10 +142,13 @@ func (p *avroParser) parseUnion(branches []json.RawMessage, namespace string) (*
 }
 
 func (p *avroParser) define(kind string, d avroDefinition, namespace string) (*avroType, error) {
-	if connectTypes[kind] == "" {
+	if avroKinds[kind].connect == "" {
 		return nil, fmt.Errorf("the unknown or recursive type %q", kind)
 	}
-	t := &avroType{kind: kind, symbols: d.Symbols, size: d.Size, schema: d.connectSchema(kind)}
+	t := &avroType{kind: avroKinds[kind].kind, size: d.Size, schema: d.connectSchema(kind)}
+	for _, symbol := range d.Symbols {
+		t.symbols = append(t.symbols, []byte(symbol))
+	}
 	var err error
 	switch kind {
 	case "array":
@@ -134,7 +164,7 @@ func (p *avroParser) define(kind string, d avroDefinition, namespace string) (*a
 }
 
 func (d avroDefinition) connectSchema(kind string) *schema {
-	s := &schema{Type: connectTypes[kind], Name: cmp.Or(d.ConnectName, avroLogicalTypes[d.LogicalType]), Parameters: d.Parameters}
+	s := &schema{Type: avroKinds[kind].connect, Name: cmp.Or(d.ConnectName, avroLogicalTypes[d.LogicalType]), Parameters: d.Parameters}
 	if kind == "int" {
 		s.Type = cmp.Or(d.ConnectType, s.Type)
 	}
@@ -151,18 +181,17 @@ func (p *avroParser) defineNamed(t *avroType, d avroDefinition, namespace string
 	} else if namespace = cmp.Or(d.Namespace, namespace); namespace != "" {
 		fullName = namespace + "." + d.Name
 	}
-	for i, field := range d.Fields {
+	for _, field := range d.Fields {
 		typ, err := p.parse(field.Type, namespace)
 		if err != nil {
 			return fmt.Errorf("field %q: %w", field.Name, err)
 		}
-		t.fields = append(t.fields, avroField{name: field.Name, alias: "f" + strconv.Itoa(i), typ: typ})
+		t.fields = append(t.fields, avroField{name: []byte(field.Name), typ: typ})
 		member := *typ.schema
 		member.Field, member.Default = field.Name, connectDefault(member.Type, field.Default)
 		t.schema.Fields = append(t.schema.Fields, member)
 	}
-	p.aliases++
-	t.alias, t.schema.Name = "t"+strconv.Itoa(p.aliases), cmp.Or(t.schema.Name, fullName)
+	t.schema.Name = cmp.Or(t.schema.Name, fullName)
 	p.named[fullName] = t
 	return nil
 }
@@ -177,5 +206,5 @@ func connectDefault(connectType string, given json.RawMessage) json.RawMessage {
 	for _, c := range *characters {
 		decoded = append(decoded, byte(c))
 	}
-	return appendQuoted(nil, base64.StdEncoding.EncodeToString(decoded))
+	return appendQuoted(nil, base64.StdEncoding.AppendEncode(nil, decoded))
 }

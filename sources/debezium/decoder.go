@@ -61,12 +61,14 @@ type Decoder struct {
 	deletes DeleteStyle
 	table   string
 
-	// Deletes that have only a key keep a layout of their own, so that they do
-	// not evict that of the rows.
-	rowLayout, keyLayout *layout
-	shapes               map[string]*sources.Shape
+	// Deletes that have only a key, or the schema of "before", keep layouts of
+	// their own, so that they do not evict that of the rows.
+	rowLayout, keyLayout, oldLayout *layout
+	shapes                          map[string]*sources.Shape
 
 	row, before image
+	change      sources.Change
+	work        workspace
 }
 
 // DeleteStyle is how a topic says that a row is gone. The numbers are stored.
@@ -99,21 +101,23 @@ type event struct {
 	origin
 	key, value document
 	// row is the old row of a delete and the new row otherwise. In a delete it
-	// may be nil, as before may be in an update.
-	row, before *fastjson.Object
+	// may be absent, as before may be in an update.
+	row, before value
 	rowSchema   *schema
 	flattened   bool
 }
 
 // Decode returns the change that m carries, or nil if it carries no row. What
 // cannot be read with certainty is a change with a Problem. An error means
-// that the schema registry failed, and that m should be tried again.
+// that the schema registry failed, and that m should be tried again. The change
+// is valid until the next call, and shares no memory with m.
 //
 // A tombstone that comes before any row may be a flattened topic's delete or
 // the echo of an envelope's, and one after a gap may be all that compaction
 // has left of a delete. Both are returned as a delete without a position.
 func (d *Decoder) Decode(ctx context.Context, m Message) (*sources.Change, error) {
-	change := &sources.Change{Time: m.Time}
+	d.change = sources.Change{Time: m.Time}
+	change := &d.change
 	err := d.decode(ctx, m, change)
 	switch {
 	case err == nil:
@@ -145,7 +149,7 @@ func (d *Decoder) decode(ctx context.Context, m Message, change *sources.Change)
 	if e.key, err = d.keys.open(ctx, m.Key); errors.Is(err, errRegistry) {
 		return err
 	}
-	if e.value.object == nil {
+	if e.value.object.absent() {
 		err = d.readTombstone(&e, m)
 	} else {
 		err = d.readMessage(&e, m)
@@ -168,7 +172,7 @@ func (d *Decoder) readMessage(e *event, m Message) error {
 		d.readHeaders(e, m.Headers)
 		e.readFlattened()
 		d.deletes = deletesByTombstone
-		if e.deleted != nil {
+		if !e.deleted.absent() {
 			d.deletes = deletesByEvent
 		}
 	}
@@ -176,8 +180,8 @@ func (d *Decoder) readMessage(e *event, m Message) error {
 }
 
 func (d *Decoder) readTable(e *event) error {
-	table := e.table.GetStringBytes()
-	if e.value.garbled[e.table] || !utf8.Valid(table) {
+	table := e.table.text()
+	if e.value.isGarbled(e.table) || !utf8.Valid(table) {
 		return errGarbledName
 	}
 	if string(table) != d.table {
@@ -198,7 +202,7 @@ func (d *Decoder) readTombstone(e *event, m Message) error {
 	}
 	d.readHeaders(e, m.Headers)
 	e.op, e.flattened = opDelete, true
-	if e.table == nil {
+	if e.table.absent() {
 		return nil
 	}
 	return d.readTable(e)
@@ -214,13 +218,13 @@ func (d *Decoder) fill(change *sources.Change, e *event) error {
 		return errTruncate
 	case e.op == opUnknown:
 		return errUnknownOp
-	case e.row == nil && !change.Deleted:
+	case e.row.absent() && !change.Deleted:
 		return errNoAfter
-	case e.row == nil && e.key.object == nil:
+	case e.row.absent() && e.key.object.absent():
 		return errNoKey
 	}
 	var positionErr error
-	change.Position, positionErr = e.position()
+	change.Position, positionErr = e.position(&d.work)
 	if err := d.readValues(change, e); err != nil {
 		return err
 	}

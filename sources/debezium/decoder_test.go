@@ -1,10 +1,14 @@
 package debezium_test
 
 import (
+	"encoding/base64"
 	"fmt"
+	"math/big"
 	"strings"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
 
 	"redstream/record"
 	"redstream/sources/debezium"
@@ -223,6 +227,21 @@ func TestValuesWithoutASchema(t *testing.T) {
 			t.Errorf("the problem quotes the value: %s", change.Problem)
 		}
 	}
+}
+
+func TestDecimalsOfAnyLengthAndScale(t *testing.T) {
+	decoder := debezium.NewDecoder(debezium.Options{})
+	rapid.Check(t, func(r *rapid.T) {
+		data, scale := rapid.SliceOfN(rapid.Byte(), 1, 9).Draw(r, "bytes"), rapid.IntRange(-1, 20).Draw(r, "scale")
+		unscaled := big.NewInt(int64(int8(data[0])))
+		for _, b := range data[1:] {
+			unscaled.Add(unscaled.Lsh(unscaled, 8), big.NewInt(int64(b)))
+		}
+		change := decode(t, decoder, message("", fmt.Sprintf(`{"v":{"scale":%d,"value":%q}}`, scale, base64.StdEncoding.EncodeToString(data))))
+		if want := record.Decimal(unscaled, scale); change.Values[0] != want {
+			r.Errorf("%s, want %s", describe(change), want)
+		}
+	})
 }
 
 func TestPromisedDecimalsAndNULPassOn(t *testing.T) {

@@ -20,18 +20,27 @@ const maxCached = 256
 //
 // fastjson unescapes a string or a member's name in place when it is first
 // looked at, and may then write it back as invalid JSON. So nothing looks
-// inside a value that can end up as jsonb, except through MarshalTo.
+// inside a value that can end up as jsonb, except through appendJSON.
 type document struct {
-	object *fastjson.Object // nil for a null
-	schema *schema          // nil if there is none
-	// garbled holds the values whose text is not Unicode.
+	object value   // absent for a null
+	schema *schema // nil if there is none
+	// garbled holds the JSON values whose text is not Unicode.
 	garbled map[*fastjson.Value]bool
+}
+
+// isGarbled reports whether v is a part of d whose text is not Unicode.
+func (d *document) isGarbled(v value) bool {
+	if v.avro != nil {
+		return !v.avro.isUnicode()
+	}
+	return d.garbled != nil && d.garbled[v.json]
 }
 
 // opener turns bytes of any supported converter into a document.
 type opener struct {
 	registry *registry
 	parser   fastjson.Parser
+	avro     avroReader
 	buffer   []byte
 	schemas  map[string]*schema
 	// head is how the last JSON with a schema began, up to its payload. The
@@ -57,7 +66,7 @@ func (o *opener) open(ctx context.Context, data []byte) (document, error) {
 	if o.head != nil && bytes.HasPrefix(data, o.head) && data[len(data)-1] == '}' {
 		text := data[len(o.head) : len(data)-1]
 		if payload, err := o.parser.ParseBytes(text); err == nil {
-			return newDocument(payload, o.headSchema, text)
+			return jsonDocument(payload, o.headSchema, text)
 		}
 	}
 	root, err := o.parser.ParseBytes(data)
@@ -65,29 +74,26 @@ func (o *opener) open(ctx context.Context, data []byte) (document, error) {
 		return document{}, errNotEvent // the parser's own error quotes the data
 	}
 	described, payload := unwrap(root)
-	if !isObject(described) {
-		return newDocument(payload, nil, data)
+	if described.GetObject() == nil {
+		return jsonDocument(payload, nil, data)
 	}
 	s, err := o.parseSchema(described)
 	if err != nil {
 		return document{}, err
 	}
-	return newDocument(payload, s, data)
+	return jsonDocument(payload, s, data)
 }
 
 func (o *opener) openAvro(ctx context.Context, data []byte) (document, error) {
-	codec, body, err := o.registry.codecFor(ctx, data)
+	t, body, err := o.registry.typeOf(ctx, data)
 	if err != nil {
 		return document{}, err
 	}
-	if o.buffer, err = codec.appendJSON(o.buffer[:0], body); err != nil {
+	payload, err := o.avro.read(t, body)
+	if err != nil {
 		return document{}, err
 	}
-	payload, err := o.parser.ParseBytes(o.buffer)
-	if err != nil {
-		return document{}, errNotEvent
-	}
-	return newDocument(payload, codec.root.schema, o.buffer)
+	return newDocument(payload, t.schema)
 }
 
 // unwrap splits {"schema": ..., "payload": ...}. Anything else is all payload.
@@ -97,7 +103,7 @@ func unwrap(root *fastjson.Value) (described, payload *fastjson.Value) {
 		return nil, root
 	}
 	described, payload = object.Get("schema"), object.Get("payload")
-	if payload == nil || !isObjectOrNull(payload) || !isObjectOrNull(described) || described == nil && object.Len() == 2 {
+	if payload == nil || !(value{json: payload}).isObjectOrNull() || !(value{json: described}).isObjectOrNull() || described == nil && object.Len() == 2 {
 		return nil, root
 	}
 	return described, payload
@@ -124,28 +130,35 @@ func (o *opener) parseSchema(described *fastjson.Value) (*schema, error) {
 	return s, nil
 }
 
-// newDocument takes a payload, and the JSON text that it was parsed from.
-func newDocument(payload *fastjson.Value, s *schema, text []byte) (document, error) {
-	if !isObjectOrNull(payload) {
+func newDocument(payload value, s *schema) (document, error) {
+	switch {
+	case payload.isNull():
+		return document{schema: s}, nil
+	case !payload.isObject():
 		return document{}, errNotEvent
-	}
-	doc := document{object: payload.GetObject(), schema: s}
-	if doc.object != nil && doc.object.Len() > maxFields {
+	case payload.length() > maxFields:
 		return document{}, errTooWide
+	default:
+		return document{object: payload, schema: s}, nil
 	}
-	if !isUnicode(text) {
+}
+
+// jsonDocument takes a payload, and the text that it was parsed from.
+func jsonDocument(payload *fastjson.Value, s *schema, text []byte) (document, error) {
+	doc, err := newDocument(value{json: payload}, s)
+	if err == nil && !isUnicode(text) {
 		doc.garbled = map[*fastjson.Value]bool{}
 		const rowDepth = 2 // in an envelope
-		if !doc.findGarbled(doc.object, rowDepth) {
+		if !doc.findGarbled(payload.GetObject(), rowDepth) {
 			return document{}, errGarbledName
 		}
 	}
-	return doc, nil
+	return doc, err
 }
 
 // findGarbled notes the values that fastjson would alter in silence when it
 // unescapes them. It returns false if that may have happened to a name.
-func (d document) findGarbled(object *fastjson.Object, depth int) bool {
+func (d *document) findGarbled(object *fastjson.Object, depth int) bool {
 	namesOK := true
 	object.Visit(func(name []byte, v *fastjson.Value) {
 		if bytes.ContainsAny(name, `\`+string(utf8.RuneError)) {
@@ -202,12 +215,3 @@ func codeUnit(text []byte) (rune, bool) {
 	unit, err := strconv.ParseUint(string(text[2:unitLength]), 16, 16)
 	return rune(unit), err == nil
 }
-
-// isNull is also true of a member that is absent.
-func isNull(v *fastjson.Value) bool { return v == nil || v.Type() == fastjson.TypeNull }
-
-func isString(v *fastjson.Value) bool { return v != nil && v.Type() == fastjson.TypeString }
-
-func isObject(v *fastjson.Value) bool { return v != nil && v.Type() == fastjson.TypeObject }
-
-func isObjectOrNull(v *fastjson.Value) bool { return isNull(v) || isObject(v) }

@@ -22,8 +22,10 @@ type File struct {
 	decoder *Decoder
 	parser  fastjson.Parser
 	line    []byte
-	number  int
-	err     error // what ended the file
+	// key and value are the halves of a line that has both.
+	key, value []byte
+	number     int
+	err        error // what ended the file
 }
 
 // NewFile returns a reader of the events in r.
@@ -92,13 +94,13 @@ func (f *File) message(text []byte) Message {
 	if err != nil || pair.GetObject() == nil || pair.GetObject().Len() != 2 {
 		return Message{Value: text}
 	}
-	key, value := pair.Get("key"), pair.Get("value")
-	switch {
-	case key == nil || value == nil || !isObjectOrNull(key) || !isObjectOrNull(value):
+	key, row := value{json: pair.Get("key")}, value{json: pair.Get("value")}
+	if key.absent() || row.absent() || !key.isObjectOrNull() || !row.isObjectOrNull() {
 		return Message{Value: text} // a flattened row with such columns
-	case isNull(key):
-		return Message{Value: value.MarshalTo(nil)}
-	default:
-		return Message{Key: key.MarshalTo(nil), Value: value.MarshalTo(nil)}
 	}
+	f.key, f.value = key.appendJSON(f.key[:0]), row.appendJSON(f.value[:0])
+	if key.isNull() {
+		return Message{Value: f.value}
+	}
+	return Message{Key: f.key, Value: f.value}
 }

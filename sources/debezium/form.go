@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"strings"
-
-	"github.com/valyala/fastjson"
 )
 
 // form is how a message's value holds its row.
@@ -28,22 +26,22 @@ func (d *Decoder) formOf(e *event) (form, error) {
 	}
 	top := e.value.object
 	// The connectors send a JSON column as a string, so an object is no column.
-	source, after, before := top.Get("source"), top.Get("after"), top.Get("before")
-	hasImage, hasOp := isObject(after) || isObject(before), isString(top.Get("op"))
+	source, after, before := top.get("source"), top.get("after"), top.get("before")
+	hasImage, hasOp := after.isObject() || before.isObject(), top.get("op").isString()
 	switch {
 	case isNotice(top, e.key.object):
 		return 0, errNoRow
-	case hasOp && isObject(source) && source.Exists("connector"):
+	case hasOp && source.isObject() && !source.get("connector").absent():
 		return formEnvelope, nil
-	case !isObjectOrNull(source) || !isObjectOrNull(after) || !isObjectOrNull(before):
+	case !source.isObjectOrNull() || !after.isObjectOrNull() || !before.isObjectOrNull():
 		return formFlattened, nil
-	case e.key.object != nil && hasAll(top, e.key.object):
+	case !e.key.object.absent() && hasAll(top, e.key.object):
 		return formFlattened, nil
 	case (hasImage || hasOp) && hasOnlyEnvelopeMembers(top):
 		return formEnvelope, nil
 	case !hasImage || !hasOp:
 		return formFlattened, nil
-	case e.key.object != nil:
+	case !e.key.object.absent():
 		return formEnvelope, nil
 	case d.showsFlattening(top):
 		return formFlattened, nil
@@ -53,31 +51,31 @@ func (d *Decoder) formOf(e *event) (form, error) {
 }
 
 // isNotice recognises heartbeats, transaction boundaries and schema changes.
-func isNotice(top, key *fastjson.Object) bool {
-	has := func(name string) bool { return top.Get(name) != nil }
+func isNotice(top, key value) bool {
+	has := func(name string) bool { return !top.get(name).absent() }
 	switch {
-	case top.Len() == 1:
-		return has("ts_ms") && (key == nil || key.Get("ts_ms") == nil)
+	case top.length() == 1:
+		return has("ts_ms") && (key.absent() || key.get("ts_ms").absent())
 	case has("data_collections"):
-		status := string(top.Get("status").GetStringBytes())
+		status := string(top.get("status").text())
 		return has("event_count") && (status == "BEGIN" || status == "END")
 	default:
-		return isObject(top.Get("source")) && (has("tableChanges") || has("ddl"))
+		return top.get("source").isObject() && (has("tableChanges") || has("ddl"))
 	}
 }
 
 // hasAll reports whether row has every field of key.
-func hasAll(row, key *fastjson.Object) bool {
+func hasAll(row, key value) bool {
 	all := true
-	key.Visit(func(name []byte, _ *fastjson.Value) {
-		all = all && (isMetadata(name) || row.Get(string(name)) != nil)
+	key.visit(func(name []byte, _ value) {
+		all = all && (isMetadata(name) || !row.get(string(name)).absent())
 	})
-	return all && key.Len() > 0
+	return all && key.length() > 0
 }
 
-func hasOnlyEnvelopeMembers(top *fastjson.Object) bool {
+func hasOnlyEnvelopeMembers(top value) bool {
 	only := true
-	top.Visit(func(name []byte, _ *fastjson.Value) {
+	top.visit(func(name []byte, _ value) {
 		switch string(name) {
 		case "before", "after", "source", "op", "ts_ms", "ts_us", "ts_ns", "transaction", "message":
 		default:
@@ -88,9 +86,9 @@ func hasOnlyEnvelopeMembers(top *fastjson.Object) bool {
 }
 
 // showsFlattening looks for a member that only a row would have.
-func (d *Decoder) showsFlattening(top *fastjson.Object) bool {
+func (d *Decoder) showsFlattening(top value) bool {
 	found := false
-	top.Visit(func(name []byte, _ *fastjson.Value) {
+	top.visit(func(name []byte, _ value) {
 		found = found || isMetadata(name) || d.options.Key != nil && d.options.Key(d.table, string(name))
 	})
 	return found
@@ -98,23 +96,23 @@ func (d *Decoder) showsFlattening(top *fastjson.Object) bool {
 
 func (e *event) readEnvelope() {
 	top := e.value.object
-	top.Get("source").GetObject().Visit(e.setSource)
-	e.op, e.sentMillis = parseOp(top.Get("op")), top.Get("ts_ms")
+	top.get("source").visit(e.setSource)
+	e.op, e.sentMillis = parseOp(top.get("op")), top.get("ts_ms")
 	side := "after"
 	if e.op == opDelete {
 		side = "before"
 	}
-	e.row, e.rowSchema = rowIn(top.Get(side)), e.value.schema.member(side)
+	e.row, e.rowSchema = rowIn(top.get(side)), e.value.schema.member(side)
 	if e.op == opUpdate {
-		e.before = rowIn(top.Get("before"))
+		e.before = rowIn(top.get("before"))
 	}
 }
 
-func rowIn(v *fastjson.Value) *fastjson.Object {
-	if row := v.GetObject(); row != nil && row.Len() > 0 {
-		return row
+func rowIn(v value) value {
+	if v.isObject() && v.length() > 0 {
+		return v
 	}
-	return nil
+	return value{}
 }
 
 // readHeaders takes the metadata of the flattening transform's add.headers.
@@ -124,7 +122,7 @@ func (d *Decoder) readHeaders(e *event, headers []Header) {
 	e.op = opUpdate
 	for _, header := range headers {
 		if name := []byte(header.Key); len(header.Value) > 0 && isMetadata(name) {
-			e.setMetadata(name, d.headers.NewStringBytes(header.Value))
+			e.setMetadata(name, value{json: d.headers.NewStringBytes(header.Value)})
 		} else if header.Key == "__debezium.oldkey" {
 			e.op = opCreate
 		}
@@ -133,20 +131,20 @@ func (d *Decoder) readHeaders(e *event, headers []Header) {
 
 func (e *event) readFlattened() {
 	e.row, e.rowSchema, e.flattened = e.value.object, e.value.schema, true
-	e.row.Visit(func(name []byte, v *fastjson.Value) {
+	e.row.visit(func(name []byte, v value) {
 		if isMetadata(name) {
 			e.setMetadata(name, v)
 		}
 	})
 	switch {
-	case e.deleted.GetBool() || string(e.deleted.GetStringBytes()) == "true":
+	case e.deleted.isTrue() || string(e.deleted.text()) == "true":
 		e.op = opDelete
 	case (e.op == opCreate || e.op == opUpdate) && e.inSnapshot():
 		e.op = opRead
 	}
 }
 
-func (o *origin) setMetadata(name []byte, v *fastjson.Value) {
+func (o *origin) setMetadata(name []byte, v value) {
 	switch string(name) {
 	case "__op":
 		o.op = parseOp(v)

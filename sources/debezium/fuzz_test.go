@@ -37,21 +37,3 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
-
-// BenchmarkDecode decodes a real insert into a table of eight columns, with its key.
-func BenchmarkDecode(b *testing.B) {
-	for _, form := range []string{"json", "bare", "avro"} {
-		b.Run(form, func(b *testing.B) {
-			r := load(b, form)
-			decoder, m := debezium.NewDecoder(debezium.Options{Registry: r.registry(b)}), r.messages("defaults")[0]
-			expect(b, decode(b, decoder, m).Problem, "")
-			b.ReportAllocs()
-			ctx := b.Context()
-			for b.Loop() {
-				if _, err := decoder.Decode(ctx, m); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-}

@@ -1,6 +1,8 @@
 package debezium_test
 
 import (
+	"flag"
+	"log"
 	"strings"
 	"testing"
 
@@ -8,6 +10,14 @@ import (
 	"redstream/sources"
 	"redstream/sources/debezium"
 )
+
+func TestMain(m *testing.M) {
+	// A seed on the command line is parsed later, and wins.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+}
 
 // declared builds Options.Known from "name type, name type".
 func declared(t testing.TB, columns string) func(table, field string) (record.Type, bool) {

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/valyala/fastjson"
-
 	"redstream/record"
 	"redstream/sources"
 )
@@ -16,22 +14,22 @@ var unavailable = record.Value{Kind: record.KindUnavailable}
 
 // image is a row before or after a change, in the order of a layout's columns.
 type image struct {
-	cells  []*fastjson.Value // nil where the row lacks the field
+	cells  []value // absent where the row lacks the field
 	values []record.Value
 }
 
 // gather reports whether each field of row found a column of its own.
-func (m *image) gather(l *layout, row *fastjson.Object) bool {
+func (m *image) gather(l *layout, row value) bool {
 	m.cells = slices.Grow(m.cells[:0], len(l.columns))[:len(l.columns)]
 	m.values = slices.Grow(m.values[:0], len(l.columns))[:len(l.columns)]
 	clear(m.cells)
 	next, placed := 0, true
-	row.Visit(func(name []byte, cell *fastjson.Value) {
+	row.visit(func(name []byte, cell value) {
 		if l.skips(name) {
 			return
 		}
 		i := l.index(name, next)
-		if i < 0 || m.cells[i] != nil {
+		if i < 0 || !m.cells[i].absent() {
 			placed = false
 			return
 		}
@@ -51,32 +49,32 @@ func (d *Decoder) readValues(change *sources.Change, e *event) error {
 	if change.Deleted {
 		return d.readDeleted(l, e)
 	}
-	if e.before != nil {
+	if !e.before.absent() {
 		// An update that mends an unreadable value must get through.
 		_ = d.readOld(l, &d.before, e)
 		change.Before = d.before.values
 	}
 	var problem error
 	for i, cell := range d.row.cells {
-		value, err := d.readCell(&l.columns[i], cell, e)
+		read, err := d.readCell(&l.columns[i], cell, e)
 		if problem == nil {
 			problem = err
 		}
 		// A value too large to repeat was not null or empty before either.
-		if value == unavailable && err == nil && e.before != nil && !isDummy(d.before.cells[i]) {
-			value = d.before.values[i]
+		if read == unavailable && err == nil && !e.before.absent() && !isDummy(d.before.cells[i]) {
+			read = d.before.values[i]
 		}
-		d.row.values[i] = value
+		d.row.values[i] = read
 	}
 	return problem
 }
 
 func (d *Decoder) readDeleted(l *layout, e *event) error {
-	if e.row == nil && !l.hasKey {
+	if e.row.absent() && !l.hasKey {
 		return errNoKey
 	}
 	for i, inKey := range d.before.cells {
-		if inKey != nil && isNull(d.row.cells[i]) {
+		if !inKey.absent() && d.row.cells[i].isNull() {
 			d.row.cells[i] = inKey
 		}
 	}
@@ -90,15 +88,15 @@ func (d *Decoder) readOld(l *layout, m *image, e *event) error {
 	keyOnly := l.hasKey
 	for i, cell := range m.cells {
 		c := &l.columns[i]
-		if m.values[i] = unavailable; cell == nil {
+		if m.values[i] = unavailable; cell.absent() {
 			continue
 		}
-		value, err := d.readCell(c, cell, e)
+		read, err := d.readCell(c, cell, e)
 		if problem == nil && (c.key || !l.hasKey) {
 			problem = err
 		}
-		m.values[i] = value
-		keyOnly = keyOnly && (c.key || isDummy(cell) || value.Equal(c.fallback) || value == unavailable && err == nil)
+		m.values[i] = read
+		keyOnly = keyOnly && (c.key || isDummy(cell) || read.Equal(c.fallback) || read == unavailable && err == nil)
 	}
 	madeUp := !keyOnly && len(l.messageKey) == 0 && m.keyLooksMadeUp(l)
 	for i := range m.values {
@@ -121,7 +119,7 @@ func (m *image) keyLooksMadeUp(l *layout) bool {
 	otherSigns := false
 	for i, cell := range m.cells {
 		switch key := l.columns[i].key; {
-		case cell == nil:
+		case cell.absent():
 		case key && !isDummy(cell):
 			return false
 		case key:
@@ -134,38 +132,38 @@ func (m *image) keyLooksMadeUp(l *layout) bool {
 }
 
 // readCell gives unavailable with any error.
-func (d *Decoder) readCell(c *column, cell *fastjson.Value, e *event) (record.Value, error) {
-	var value record.Value
+func (d *Decoder) readCell(c *column, cell value, e *event) (record.Value, error) {
+	var read record.Value
 	var err error
 	switch {
-	case isNull(cell):
-	case e.value.garbled[cell] || e.key.garbled[cell]:
+	case cell.isNull():
+	case e.value.isGarbled(cell) || e.key.garbled != nil && e.key.isGarbled(cell):
 		err = errGarbled
 	case d.placeholder.matches(cell):
-		value = unavailable
+		read = unavailable
 	default:
-		value, err = c.read(cell)
+		read, err = c.read(&d.work, cell)
 	}
 	if err != nil {
 		return unavailable, fmt.Errorf("field %q: %w", c.name, err)
 	}
-	return value, nil
+	return read, nil
 }
 
 // isDummy reports whether a cell holds what the connector makes up for a
 // column that the log left out: null, or for a NOT NULL column its type's zero.
-func isDummy(cell *fastjson.Value) bool {
-	if isNull(cell) {
+func isDummy(cell value) bool {
+	if cell.isNull() {
 		return true
 	}
 	var buffer [96]byte
-	text := appendScalar(buffer[:0], cell)
+	text := cell.appendScalar(buffer[:0])
 	switch string(text) {
 	case "false", "[]", "{}", "AA==", `{"scale":0,"value":"AA=="}`, "00000000-0000-0000-0000-000000000000",
 		"1970-01-01Z", "00:00:00Z", "1970-01-01T00:00:00Z", "1970-01-01T00:00:00.000000Z", "P0Y0M0DT0H0M0S":
 		return true
 	}
-	if isObject(cell) {
+	if cell.isObject() {
 		const origin, noGeometry = `"wkb":"AQEAAAAAAAAAAAAAAAAAAAAAAAAA"`, `"wkb":"AQcAAAAAAAAA"`
 		return bytes.Contains(text, []byte(origin)) || bytes.Contains(text, []byte(noGeometry))
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/valyala/fastjson"
 
@@ -46,9 +47,11 @@ var (
 // arrange finds the event's layout, and puts its cells in d.row and d.before.
 func (d *Decoder) arrange(e *event) (*layout, error) {
 	cached := &d.rowLayout
-	if e.row == nil && e.rowSchema == nil {
+	if e.row.absent() && e.rowSchema == nil {
 		cached = &d.keyLayout
 		e.row, e.rowSchema, e.value, e.flattened = e.key.object, e.key.schema, e.key, true
+	} else if e.op == opDelete && e.rowSchema != nil && !e.flattened {
+		cached = &d.oldLayout
 	}
 	if e.op == opDelete {
 		e.before = e.key.object // a second opinion on the key's values and types
@@ -56,15 +59,23 @@ func (d *Decoder) arrange(e *event) (*layout, error) {
 	if *cached != nil && d.fits(*cached, e) {
 		return *cached, nil
 	}
-	if e.row != nil && e.row.Len() > maxFields || e.rowSchema != nil && len(e.rowSchema.Fields) > maxFields {
+	if e.row.length() > maxFields || e.rowSchema != nil && len(e.rowSchema.Fields) > maxFields {
 		return nil, errTooWide
 	}
 	l := d.newLayout(e, *cached)
+	if !l.hasUnicodeNames() {
+		return nil, errGarbledName
+	}
 	if !d.fits(l, e) {
 		return nil, errUnlikeSchema
 	}
 	*cached = l
 	return l, nil
+}
+
+// hasUnicodeNames can be false where an Avro map stands in for a row.
+func (l *layout) hasUnicodeNames() bool {
+	return !slices.ContainsFunc(l.columns, func(c column) bool { return !utf8.ValidString(c.name) })
 }
 
 // fits gathers the event's cells, and reports whether l describes them.
@@ -81,7 +92,7 @@ func (d *Decoder) fits(l *layout, e *event) bool {
 	}
 	for i := range l.columns {
 		c, cell := &l.columns[i], d.row.cells[i]
-		if cell == nil && e.op != opDelete {
+		if cell.absent() && e.op != opDelete {
 			return false
 		}
 		if c.inferred && l.infer(c, cell, d.before.cells[i]) != c.typ.Base {
@@ -91,9 +102,9 @@ func (d *Decoder) fits(l *layout, e *event) bool {
 	return true
 }
 
-func (l *layout) isKeyedBy(key *fastjson.Object) bool {
+func (l *layout) isKeyedBy(key value) bool {
 	rest, same := l.messageKey, true
-	key.Visit(func(name []byte, _ *fastjson.Value) {
+	key.visit(func(name []byte, _ value) {
 		if !isMetadata(name) {
 			if same = same && len(rest) > 0 && rest[0] == string(name); same {
 				rest = rest[1:]
@@ -104,11 +115,11 @@ func (l *layout) isKeyedBy(key *fastjson.Object) bool {
 }
 
 // infer returns the type that a column's cells show, or else the one it has.
-func (l *layout) infer(c *column, cell, before *fastjson.Value) record.Base {
-	if isNull(cell) {
+func (l *layout) infer(c *column, cell, before value) record.Base {
+	if cell.isNull() {
 		cell = before
 	}
-	if isNull(cell) {
+	if cell.isNull() {
 		return c.typ.Base
 	}
 	return inferType(cell, c.key && l.messageKey != nil)
@@ -127,7 +138,7 @@ func (l *layout) skips(name []byte) bool { return l.flattened && isMetadata(name
 
 func (d *Decoder) newLayout(e *event, previous *layout) *layout {
 	l := &layout{table: d.table, schema: e.rowSchema, flattened: e.flattened}
-	e.key.object.Visit(func(name []byte, _ *fastjson.Value) {
+	e.key.object.visit(func(name []byte, _ value) {
 		if !isMetadata(name) {
 			l.messageKey = append(l.messageKey, string(name))
 		}
@@ -157,8 +168,8 @@ func (d *Decoder) addDescribedColumns(l *layout) {
 		c := d.newColumn(l, field.Field)
 		c.reading = field.reading()
 		// A default only helps to spot a key-only image, so a bad one does no harm.
-		if given, err := fastjson.ParseBytes(field.Default); err == nil && !isNull(given) {
-			if fallback, err := c.read(given); err == nil {
+		if given, err := fastjson.ParseBytes(field.Default); err == nil && given.Type() != fastjson.TypeNull {
+			if fallback, err := c.read(&d.work, value{json: given}); err == nil {
 				c.fallback = fallback
 			}
 		}
@@ -167,7 +178,7 @@ func (d *Decoder) addDescribedColumns(l *layout) {
 }
 
 func (d *Decoder) addObservedColumns(l *layout, e *event, previous *layout) {
-	e.row.Visit(func(name []byte, cell *fastjson.Value) {
+	e.row.visit(func(name []byte, cell value) {
 		if l.skips(name) || l.index(name, 0) >= 0 {
 			return
 		}
@@ -181,11 +192,7 @@ func (d *Decoder) addObservedColumns(l *layout, e *event, previous *layout) {
 					c.typ = previous.columns[i].typ
 				}
 			}
-			var before *fastjson.Value
-			if e.before != nil {
-				before = e.before.Get(c.name)
-			}
-			c.typ.Base = l.infer(&c, cell, before)
+			c.typ.Base = l.infer(&c, cell, e.before.get(c.name))
 		}
 		l.columns = append(l.columns, c)
 	})

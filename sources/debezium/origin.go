@@ -3,8 +3,6 @@ package debezium
 import (
 	"strconv"
 	"time"
-
-	"github.com/valyala/fastjson"
 )
 
 // operation is an event's op.
@@ -20,8 +18,8 @@ const (
 	opMessage  operation = 'm'
 )
 
-func parseOp(v *fastjson.Value) operation {
-	if text := v.GetStringBytes(); len(text) == 1 {
+func parseOp(v value) operation {
+	if text := v.text(); len(text) == 1 {
 		switch op := operation(text[0]); op {
 		case opCreate, opUpdate, opDelete, opRead, opTruncate, opMessage:
 			return op
@@ -31,18 +29,18 @@ func parseOp(v *fastjson.Value) operation {
 }
 
 // origin is what an event says about itself: an envelope's source block, or
-// a flattened row's added fields and headers. What it leaves out is nil.
+// a flattened row's added fields and headers. What it leaves out is absent.
 type origin struct {
 	place
 	op                           operation
-	table, snapshot, deleted     *fastjson.Value
-	millis, micros, commitMillis *fastjson.Value
-	sentMillis                   *fastjson.Value // by the connector's clock
+	table, snapshot, deleted     value
+	millis, micros, commitMillis value
+	sentMillis                   value // by the connector's clock
 }
 
 // setSource takes one field of the source block.
-func (o *origin) setSource(name []byte, v *fastjson.Value) {
-	if isNull(v) {
+func (o *origin) setSource(name []byte, v value) {
+	if v.isNull() {
 		return
 	}
 	switch string(name) {
@@ -62,8 +60,8 @@ func (o *origin) setSource(name []byte, v *fastjson.Value) {
 }
 
 func (o *origin) inSnapshot() bool {
-	marker := o.snapshot.GetStringBytes()
-	return o.snapshot.GetBool() || len(marker) > 0 && string(marker) != "false"
+	marker := o.snapshot.text()
+	return o.snapshot.isTrue() || len(marker) > 0 && string(marker) != "false"
 }
 
 // time returns the best of the event's times. Some snapshots give 0 for none.
@@ -84,11 +82,12 @@ func (o *origin) time(fallback time.Time) time.Time {
 }
 
 // count reads an integer, which is a string in a header. Anything else is 0.
-func count(v *fastjson.Value) int64 {
-	if !isString(v) {
-		return v.GetInt64()
+func count(v value) int64 {
+	if !v.isString() {
+		n, _ := v.integer()
+		return n
 	}
-	n, err := strconv.ParseInt(string(v.GetStringBytes()), 10, 64)
+	n, err := strconv.ParseInt(string(v.text()), 10, 64)
 	if err != nil {
 		return 0
 	}

@@ -17,7 +17,8 @@ import (
 // placeholder recognises what the connector sends for a large value that an
 // update left alone. It takes another form in each type of column.
 type placeholder struct {
-	length int
+	// raw is the form that Avro has in bytes.
+	raw string
 	// texts are the forms that are strings, and documents the others, as JSON.
 	texts, documents []string
 }
@@ -29,17 +30,18 @@ func newPlaceholder(setting string) placeholder {
 			text = string(decoded)
 		}
 	}
-	quote := func(s string) string { return string(appendQuoted(nil, s)) }
+	quote := func(s string) string { return string(appendQuoted(nil, []byte(s))) }
 	numbers := make([]string, len(text))
 	for i := range len(text) {
 		numbers[i] = strconv.Itoa(int(int8(text[i]))) // Java's bytes have a sign
 	}
 	binary, uuid := base64.StdEncoding.EncodeToString([]byte(text)), nameUUID(text)
+	raw := text
 	text = string([]rune(text)) // as Java reads bytes that are not UTF-8
 	hstore := "{" + quote(text) + ":" + quote(text) + "}"
 	return placeholder{
-		length: len(numbers),
-		texts:  []string{text, binary, hstore},
+		raw:   raw,
+		texts: []string{text, binary, hstore},
 		documents: []string{
 			hstore,
 			"[" + quote(text) + "]",
@@ -58,15 +60,18 @@ func nameUUID(name string) string {
 	return record.Value{Kind: record.KindUUID, Str: string(sum[:])}.String()
 }
 
-func (p *placeholder) matches(v *fastjson.Value) bool {
-	switch v.Type() {
+func (p *placeholder) matches(v value) bool {
+	switch v.kind() {
 	case fastjson.TypeString:
-		return containsText(p.texts, v.GetStringBytes())
+		if data, ok := v.binary(); ok {
+			return string(data) == p.raw
+		}
+		return containsText(p.texts, v.text())
 	case fastjson.TypeArray:
-		length := len(v.GetArray())
-		return (length == 1 || length == p.length) && containsText(p.documents, v.MarshalTo(nil))
+		length := v.length()
+		return (length == 1 || length == len(p.raw)) && containsText(p.documents, v.appendJSON(nil))
 	case fastjson.TypeObject:
-		return v.GetObject().Len() == 1 && containsText(p.documents, v.MarshalTo(nil))
+		return v.length() == 1 && containsText(p.documents, v.appendJSON(nil))
 	default:
 		return false
 	}

@@ -4,21 +4,19 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/valyala/fastjson"
-
 	"redstream/record"
 )
 
 // place holds the fields that locate an event in its database's log. Which of
 // them are there tells the database, so an event needs no connector field.
 type place struct {
-	lsn, sequence, txID          *fastjson.Value // PostgreSQL
-	file, pos, row               *fastjson.Value // MySQL and MariaDB
-	commitLSN, changeLSN, serial *fastjson.Value // SQL Server
-	commitSCN, scn, txSeq, lcr   *fastjson.Value // Oracle
+	lsn, sequence, txID          value // PostgreSQL
+	file, pos, row               value // MySQL and MariaDB
+	commitLSN, changeLSN, serial value // SQL Server
+	commitSCN, scn, txSeq, lcr   value // Oracle
 }
 
-func (p *place) set(name []byte, v *fastjson.Value) {
+func (p *place) set(name []byte, v value) {
 	switch string(name) {
 	case "lsn":
 		p.lsn = v
@@ -49,21 +47,21 @@ func (p *place) set(name []byte, v *fastjson.Value) {
 	}
 }
 
-func (o *origin) position() (record.Position, error) {
+func (o *origin) position(w *workspace) (record.Position, error) {
 	if o.op == opRead {
-		return o.snapshotPosition()
+		return o.snapshotPosition(w)
 	}
-	s := steps{text: make([]byte, 0, 96)}
+	s := steps{text: w.scratch[:0]}
 	switch {
-	case o.lsn != nil:
+	case !o.lsn.absent():
 		s = o.postgres(s)
-	case o.file != nil && o.pos != nil:
+	case !o.file.absent() && !o.pos.absent():
 		s = o.binlog(s).number("row", o.row)
-	case o.commitLSN != nil:
+	case !o.commitLSN.absent():
 		s = s.code("commit_lsn", o.commitLSN).code("change_lsn", o.changeLSN).number("event_serial_no", o.serial)
-	case o.lcr != nil:
+	case !o.lcr.absent():
 		s = s.code("lcr_position", o.lcr)
-	case o.commitSCN != nil || o.scn != nil:
+	case !o.commitSCN.absent() || !o.scn.absent():
 		s = s.number("commit_scn", either(o.commitSCN, o.scn)).number("txSeq", either(o.txSeq, o.scn))
 	default:
 		return "", nil
@@ -77,26 +75,26 @@ func (o *origin) position() (record.Position, error) {
 	}
 	s.text = append(s.text, rank)
 	text := s.text
-	if o.lsn != nil && o.txID != nil {
+	if !o.lsn.absent() && !o.txID.absent() {
 		// The transaction only refines the order, so an odd one is left out.
-		if longer := appendScalar(append(text, '@'), o.txID); isCode(longer[len(text)+1:]) {
+		if longer := o.txID.appendScalar(append(text, '@')); isCode(longer[len(text)+1:]) {
 			text = longer
 		}
 	}
-	return record.Position(text), nil
+	return record.Position(w.texts.Add(text)), nil
 }
 
-func (o *origin) snapshotPosition() (record.Position, error) {
-	var s steps
+func (o *origin) snapshotPosition(w *workspace) (record.Position, error) {
+	s := steps{text: w.scratch[:0]}
 	switch {
-	case string(o.snapshot.GetStringBytes()) == "incremental": // has no one place
-	case o.lsn != nil:
+	case string(o.snapshot.text()) == "incremental": // has no one place
+	case !o.lsn.absent():
 		s = s.number("lsn", o.lsn)
-	case len(o.file.GetStringBytes()) > 0:
+	case len(o.file.text()) > 0:
 		s = o.binlog(s)
-	case o.commitLSN != nil:
+	case !o.commitLSN.absent():
 		s = s.code("commit_lsn", o.commitLSN)
-	case o.scn != nil:
+	case !o.scn.absent():
 		s = s.number("scn", o.scn)
 	}
 	if s.unreadable != "" {
@@ -112,10 +110,10 @@ func unreadablePosition(field string) error {
 // postgres starts with the previous commit, the first of the two numbers in
 // sequence, which is a string such as ["24023128","24023184"].
 func (p *place) postgres(s steps) steps {
-	if p.sequence == nil {
+	if p.sequence.absent() {
 		return s.number("lsn", p.lsn).number("lsn", p.lsn)
 	}
-	commit, _, _ := bytes.Cut(p.sequence.GetStringBytes(), []byte(","))
+	commit, _, _ := bytes.Cut(p.sequence.text(), []byte(","))
 	if commit = bytes.Trim(commit, `[" `); string(commit) == "null" {
 		// No commit has been seen since the connector started. The change's own
 		// place sorts it after the key's earlier commits and before all later ones.
@@ -126,12 +124,12 @@ func (p *place) postgres(s steps) steps {
 
 // binlog starts with the number of a file such as mysql-bin.000003.
 func (p *place) binlog(s steps) steps {
-	file := p.file.GetStringBytes()
+	file := p.file.text()
 	return s.digits("file", file[bytes.LastIndexByte(file, '.')+1:]).number("pos", p.pos)
 }
 
-func either(first, second *fastjson.Value) *fastjson.Value {
-	if first != nil {
+func either(first, second value) value {
+	if !first.absent() {
 		return first
 	}
 	return second
@@ -144,9 +142,9 @@ type steps struct {
 	unreadable string
 }
 
-func (s steps) number(field string, v *fastjson.Value) steps {
-	var buffer [24]byte
-	return s.digits(field, appendScalar(buffer[:0], v))
+func (s steps) number(field string, v value) steps {
+	// The digits are written where they will stay, but for leading zeros.
+	return s.digits(field, v.appendScalar(s.text)[len(s.text):])
 }
 
 func (s steps) digits(field string, digits []byte) steps {
@@ -165,9 +163,9 @@ func (s steps) digits(field string, digits []byte) steps {
 }
 
 // code adds a step of fixed width, such as 00000027:00000758:0005.
-func (s steps) code(field string, v *fastjson.Value) steps {
+func (s steps) code(field string, v value) steps {
 	start := len(s.text)
-	if s.text = appendScalar(s.text, v); !isCode(s.text[start:]) {
+	if s.text = v.appendScalar(s.text); !isCode(s.text[start:]) {
 		s.unreadable = field
 	}
 	s.text = append(s.text, '.')
@@ -181,16 +179,4 @@ func isCode(text []byte) bool {
 		}
 	}
 	return len(text) > 0
-}
-
-// appendScalar writes a number or the text of a string, and 0 for nil.
-func appendScalar(dst []byte, v *fastjson.Value) []byte {
-	switch {
-	case v == nil:
-		return append(dst, '0')
-	case isString(v):
-		return append(dst, v.GetStringBytes()...)
-	default:
-		return v.MarshalTo(dst)
-	}
 }

@@ -18,7 +18,7 @@ const avroMagic = 0
 type registry struct {
 	address string
 	client  *sr.Client
-	codecs  map[int]*avroCodec
+	types   map[int]*avroType
 }
 
 var (
@@ -29,28 +29,28 @@ var (
 		"set apicurio.registry.as-confluent=true, headers.enabled=false and use-id=contentId")
 )
 
-// codecFor returns the codec that a message names, and the message's body.
-func (r *registry) codecFor(ctx context.Context, message []byte) (*avroCodec, []byte, error) {
+// typeOf returns the type that a message names, and the message's body.
+func (r *registry) typeOf(ctx context.Context, message []byte) (*avroType, []byte, error) {
 	var header sr.ConfluentHeader
 	id, body, err := header.DecodeID(message)
 	if err != nil || id <= 0 || id > math.MaxInt32 {
 		return nil, nil, errFraming
 	}
-	if codec, ok := r.codecs[id]; ok {
-		return codec, body, nil
+	if t, ok := r.types[id]; ok {
+		return t, body, nil
 	}
 	if err := r.connect(); err != nil {
 		return nil, nil, err
 	}
-	codec, err := r.fetch(ctx, id)
+	t, err := r.fetch(ctx, id)
 	if err != nil {
 		return nil, nil, fmt.Errorf("schema id %d: %w", id, err)
 	}
-	if r.codecs == nil || len(r.codecs) >= maxCached {
-		r.codecs = map[int]*avroCodec{}
+	if r.types == nil || len(r.types) >= maxCached {
+		r.types = map[int]*avroType{}
 	}
-	r.codecs[id] = codec
-	return codec, body, nil
+	r.types[id] = t
+	return t, body, nil
 }
 
 func (r *registry) connect() error {
@@ -74,7 +74,7 @@ func (r *registry) connect() error {
 	return nil
 }
 
-func (r *registry) fetch(ctx context.Context, id int) (*avroCodec, error) {
+func (r *registry) fetch(ctx context.Context, id int) (*avroType, error) {
 	found, err := r.client.SchemaByID(ctx, id)
 	if err != nil {
 		return nil, classify(err)
@@ -86,7 +86,7 @@ func (r *registry) fetch(ctx context.Context, id int) (*avroCodec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newAvroCodec(texts)
+	return parseAvro(texts)
 }
 
 // withReferences returns the text of a schema after those of the schemas that it uses.

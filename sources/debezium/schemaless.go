@@ -20,15 +20,15 @@ var (
 )
 
 // inferType returns the type of a new column for v, which is not null.
-func inferType(v *fastjson.Value, inKey bool) record.Base {
-	switch v.Type() {
+func inferType(v value, inKey bool) record.Base {
+	switch v.kind() {
 	case fastjson.TypeString:
 		return record.PlainText
 	case fastjson.TypeTrue, fastjson.TypeFalse:
 		return record.Boolean
 	case fastjson.TypeNumber:
 		if inKey {
-			if _, err := v.Int64(); err == nil {
+			if _, ok := v.integer(); ok {
 				return record.Bigint
 			}
 		}
@@ -43,24 +43,24 @@ func inferType(v *fastjson.Value, inKey bool) record.Base {
 
 var variableDecimal = regexp.MustCompile(`^\{"scale":-?\d+,"value":"[A-Za-z0-9+/]+=*"\}$`)
 
-func isVariableDecimal(v *fastjson.Value) bool {
-	return isObject(v) && v.GetObject().Len() == 2 && variableDecimal.Match(v.MarshalTo(nil))
+func isVariableDecimal(v value) bool {
+	return v.isObject() && v.length() == 2 && variableDecimal.Match(v.appendJSON(nil))
 }
 
 // readAny reads a value as JSON types it.
-func readAny(v *fastjson.Value) (record.Value, error) {
-	switch v.Type() {
+func readAny(w *workspace, v value) (record.Value, error) {
+	switch v.kind() {
 	case fastjson.TypeString:
-		return readText(v)
+		return readText(w, v)
 	case fastjson.TypeTrue, fastjson.TypeFalse:
-		return readBool(v)
+		return readBool(w, v)
 	case fastjson.TypeNumber:
-		return readNumber(v)
+		return readNumber(w, v)
 	default:
 		if isVariableDecimal(v) {
-			return readVariableDecimal(v)
+			return readVariableDecimal(w, v)
 		}
-		return readDocument(v)
+		return readDocument(w, v)
 	}
 }
 
@@ -89,17 +89,17 @@ func (o Options) readerFor(t record.Type) reader {
 }
 
 func when(t fastjson.Type, then, otherwise reader) reader {
-	return func(v *fastjson.Value) (record.Value, error) {
-		if v.Type() == t {
-			return then(v)
+	return func(w *workspace, v value) (record.Value, error) {
+		if v.kind() == t {
+			return then(w, v)
 		}
-		return otherwise(v)
+		return otherwise(w, v)
 	}
 }
 
-func readLikelyDays(v *fastjson.Value) (record.Value, error) {
-	date, err := readDays(v)
-	n := v.GetInt64()
+func readLikelyDays(w *workspace, v value) (record.Value, error) {
+	date, err := readDays(w, v)
+	n, _ := v.integer()
 	if err != nil || (n < int64(record.FirstDay) || n > int64(record.OpenDay)) && infiniteDays[n] == 0 {
 		return record.Value{}, errNotDays
 	}
@@ -107,18 +107,17 @@ func readLikelyDays(v *fastjson.Value) (record.Value, error) {
 }
 
 // readQuotedNumber refuses "1234", which is also base64 of three bytes.
-func (o Options) readQuotedNumber(v *fastjson.Value) (record.Value, error) {
-	switch string(v.GetStringBytes()) {
+func (o Options) readQuotedNumber(w *workspace, v value) (record.Value, error) {
+	switch string(v.text()) {
 	case "Infinity", "POSITIVE_INFINITY":
 		return record.Text("Infinity"), nil
 	case "NEGATIVE_INFINITY":
 		return record.Text("-Infinity"), nil
 	}
 	if !o.DecimalsAsStrings {
-		var buffer [32]byte
-		if decoded, err := decodeBase64(buffer[:0], v); err == nil && len(decoded) > 0 {
+		if decoded, err := appendBinary(w.scratch[:0], v); err == nil && len(decoded) > 0 {
 			return record.Value{}, errMaybeBase64
 		}
 	}
-	return readText(v)
+	return readText(w, v)
 }

@@ -6,8 +6,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/valyala/fastjson"
-
 	"redstream/record"
 )
 
@@ -63,16 +61,16 @@ func (u unit) toMicros(n int64) (int64, error) {
 	}
 }
 
-func (u unit) read(v *fastjson.Value) (int64, error) {
-	n, err := readInt(v)
-	if err != nil {
-		return 0, err
+func (u unit) read(v value) (int64, error) {
+	n, ok := v.integer()
+	if !ok {
+		return 0, errMismatch
 	}
-	return u.toMicros(n.Num)
+	return u.toMicros(n)
 }
 
-func readDays(v *fastjson.Value) (record.Value, error) {
-	n, err := readInt(v)
+func readDays(w *workspace, v value) (record.Value, error) {
+	n, err := readInt(w, v)
 	if n.Num < int64(record.FirstDay) || n.Num > int64(record.OpenDay) {
 		n.Num = cmp.Or(infiniteDays[n.Num], n.Num)
 	}
@@ -80,22 +78,22 @@ func readDays(v *fastjson.Value) (record.Value, error) {
 }
 
 func timeIn(u unit) reader {
-	return func(v *fastjson.Value) (record.Value, error) {
+	return func(w *workspace, v value) (record.Value, error) {
 		n, err := u.read(v)
 		return record.Value{Kind: record.KindTime, Num: n}, err
 	}
 }
 
 func durationIn(u unit) reader {
-	return func(v *fastjson.Value) (record.Value, error) {
+	return func(w *workspace, v value) (record.Value, error) {
 		n, err := u.read(v)
 		return record.NewInterval(0, 0, n), err
 	}
 }
 
 func timestampIn(u unit) reader {
-	return func(v *fastjson.Value) (record.Value, error) {
-		n, err := readInt(v)
+	return func(w *workspace, v value) (record.Value, error) {
+		n, err := readInt(w, v)
 		switch {
 		case err != nil:
 		case n.Num == infiniteMillis || n.Num == record.Infinity:
@@ -112,8 +110,8 @@ func timestampIn(u unit) reader {
 // isoAs reads time.precision.mode=isostring, which puts a Z after dates and
 // times that have no zone.
 func isoAs(base record.Base) reader {
-	return func(v *fastjson.Value) (record.Value, error) {
-		text, err := readText(v)
+	return func(w *workspace, v value) (record.Value, error) {
+		text, err := readText(w, v)
 		if err != nil {
 			return text, err
 		}
