@@ -25,20 +25,28 @@ type Position string
 // SnapshotPosition is the position of a row read by the snapshot that mark names.
 func SnapshotPosition(mark string) Position { return Position("~" + mark) }
 
-type positionParts struct {
-	steps, transaction string
-	follower           int
+// place returns the steps and the transaction.
+func (p Position) place() (steps, transaction string) {
+	for i := range len(p) {
+		switch p[i] {
+		case '+', '~':
+			return string(p[:i]), ""
+		case '@':
+			transaction, _ = p[i+1:].place()
+			return string(p[:i]), transaction
+		}
+	}
+	return string(p), ""
 }
 
-func (p Position) parts() positionParts {
+func (p Position) follower() int {
 	rest, _, _ := strings.Cut(string(p), "~")
-	rest, number, follows := strings.Cut(rest, "+")
-	var parts positionParts
-	parts.steps, parts.transaction, _ = strings.Cut(rest, "@")
-	if follows {
-		parts.follower, _ = strconv.Atoi(number) // only After writes it
+	_, number, follows := strings.Cut(rest, "+")
+	if !follows {
+		return 0
 	}
-	return parts
+	n, _ := strconv.Atoi(number) // only After writes it
+	return n
 }
 
 // Placed reports whether the source gave the event a place in its log.
@@ -58,7 +66,7 @@ func (p Position) After(previous Position) Position {
 	if at := strings.IndexAny(place, "+~"); at >= 0 {
 		place = place[:at]
 	}
-	return Position(place + "+" + strconv.Itoa(previous.parts().follower+1) + p.Snapshot())
+	return Position(place + "+" + strconv.Itoa(previous.follower()+1) + p.Snapshot())
 }
 
 // AsDelete returns the position of a delete that shares p's place.
@@ -66,32 +74,43 @@ func (p Position) AsDelete() Position {
 	if !p.Placed() {
 		return p
 	}
-	end := len(p.parts().steps)
+	steps, _ := p.place()
+	end := len(steps)
 	return p[:end-1] + "0" + p[end:]
 }
 
-// ComparePlace orders two positions, taking a follower for the event that it follows.
-func (p Position) ComparePlace(other Position) int { return p.parts().comparePlace(other.parts()) }
-
 // Compare orders two positions of one source.
 func (p Position) Compare(other Position) int {
-	a, b := p.parts(), other.parts()
-	return cmp.Or(a.comparePlace(b), cmp.Compare(a.follower, b.follower))
+	if order := p.ComparePlace(other); order != 0 {
+		return order
+	}
+	return cmp.Compare(p.follower(), other.follower())
 }
 
-func (p positionParts) comparePlace(other positionParts) int {
-	a, b := p.steps, other.steps
-	if p.transaction != "" && p.transaction == other.transaction {
+// ComparePlace orders two positions, taking a follower for the event that it follows.
+func (p Position) ComparePlace(other Position) int {
+	a, transaction := p.place()
+	b, otherTransaction := other.place()
+	if transaction != "" && transaction == otherTransaction {
 		_, a, _ = strings.Cut(a, ".")
 		_, b, _ = strings.Cut(b, ".")
 	}
-	for a != "" || b != "" {
-		var x, y string
-		x, a, _ = strings.Cut(a, ".")
-		y, b, _ = strings.Cut(b, ".")
-		if order := cmp.Or(cmp.Compare(len(x), len(y)), strings.Compare(x, y)); order != 0 {
-			return order
-		}
+	// The step in which they first differ decides: by its length, or else by that character.
+	same := 0
+	for same < len(a) && same < len(b) && a[same] == b[same] {
+		same++
 	}
-	return 0
+	a, b = a[same:], b[same:]
+	if order := cmp.Compare(stepLength(a), stepLength(b)); order != 0 {
+		return order
+	}
+	return strings.Compare(a, b)
+}
+
+func stepLength(steps string) int {
+	length := 0
+	for length < len(steps) && steps[length] != '.' {
+		length++
+	}
+	return length
 }

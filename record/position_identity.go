@@ -4,10 +4,10 @@ import "strings"
 
 // Identity is the same for two positions exactly if ComparePlace finds them equal.
 func (p Position) Identity() string {
-	parts := p.parts()
-	if parts.transaction == "" {
-		return parts.steps
+	steps, transaction := p.place()
+	if transaction == "" {
+		return steps
 	}
-	_, within, _ := strings.Cut(parts.steps, ".")
-	return within + "@" + parts.transaction
+	_, within, _ := strings.Cut(steps, ".")
+	return within + "@" + transaction
 }

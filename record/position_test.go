@@ -2,7 +2,12 @@ package record_test
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"redstream/record"
 )
@@ -69,4 +74,19 @@ func TestAfter(t *testing.T) {
 			t.Errorf("%q after %q is %q, want %q", c.p, c.previous, got, c.want)
 		}
 	}
+}
+
+func TestPlacesCompareAsTheirNumbersDo(t *testing.T) {
+	steps := rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 2, 9, 10, 11, 19, 100, 101, 110}), 1, 4)
+	position := func(t *rapid.T, steps []int) record.Position {
+		text := strings.ReplaceAll(strings.Trim(fmt.Sprint(steps), "[]"), " ", ".")
+		return record.Position(text + rapid.SampledFrom([]string{"", "+2", "+1~3.4"}).Draw(t, "rest"))
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		shared := steps.Draw(t, "shared")
+		a, b := slices.Concat(shared, steps.Draw(t, "a")[1:]), slices.Concat(shared, steps.Draw(t, "b")[1:])
+		if p, q := position(t, a), position(t, b); p.ComparePlace(q) != slices.Compare(a, b) {
+			t.Errorf("%s and %s compare as %d", p, q, p.ComparePlace(q))
+		}
+	})
 }
