@@ -1,15 +1,16 @@
 package publish
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"redstream/historise"
 	"redstream/internal/catalog"
 	"redstream/internal/config"
+	"redstream/internal/slab"
 	"redstream/pipeline/wire"
 	"redstream/record"
 	"redstream/sources"
@@ -40,6 +41,8 @@ type eventReader struct {
 	widened map[*sources.Shape]*sources.Shape
 	// futureDated counts the events that were dated by their arrival instead.
 	futureDated int64
+	// texts holds the statements' keys and rows.
+	texts slab.Strings
 }
 
 type boundShape struct {
@@ -149,7 +152,7 @@ func (r *eventReader) read(ctx context.Context, dst []event, change *sources.Cha
 		s := historise.Statement{Order: historise.Order{Event: true}, Position: change.Position, Origin: origin}
 		s.Day, s.SourceTime = r.date(change.Time, at)
 		var events []event
-		if events, problem = b.appendEvent(dst, change, record.Key(key), s); problem == nil {
+		if events, problem = b.appendEvent(dst, &r.texts, change, record.Key(r.texts.Add(key)), s); problem == nil {
 			return events, nil, nil
 		}
 		key, _ = b.key(change.Values)
@@ -172,7 +175,7 @@ func (r *eventReader) date(committed time.Time, at arrival) (record.Day, record.
 }
 
 // appendEvent appends what a change says. s has its position and the day of its commit.
-func (b *builder) appendEvent(dst []event, change *sources.Change, key record.Key, s historise.Statement) ([]event, error) {
+func (b *builder) appendEvent(dst []event, texts *slab.Strings, change *sources.Change, key record.Key, s historise.Statement) ([]event, error) {
 	s.FixedDay = b.rule.Table == historise.PerDay || b.BDate >= 0 && (b.periodRows || b.rule.Table == historise.Overall)
 	if change.Deleted {
 		gone, err := b.gone(change.Values, s)
@@ -187,24 +190,29 @@ func (b *builder) appendEvent(dst []event, change *sources.Change, key record.Ke
 	if err != nil {
 		return nil, err
 	}
-	s.Row = record.Row(row)
+	s.Row = record.Row(texts.Add(row))
 	moved := false
 	if change.Before != nil {
 		// Without the old key or period there is no telling whether the row moved.
 		oldKey, keyErr := b.key(change.Before)
 		gone, goneErr := b.gone(change.Before, committed)
-		moved = keyErr == nil && goneErr == nil && (!bytes.Equal(oldKey, []byte(key)) || b.periodMoved(change))
+		moved = keyErr == nil && goneErr == nil && (string(oldKey) != string(key) || b.periodMoved(change))
 		if moved {
 			gone.Position = gone.Position.AsDelete()
-			dst = append(dst, b.event(record.Key(oldKey), gone))
+			dst = append(dst, b.event(record.Key(texts.Add(oldKey)), gone))
 		}
 	}
 	e := b.event(key, s)
-	if (moved || change.Created) && s.Position.Placed() && s.Row.Incomplete() {
+	if (moved || change.Created) && s.Position.Placed() && slices.ContainsFunc(change.Values, isUnavailable) && s.Row.Incomplete() {
+		// An orphan may wait until the end of a file, so it must not hold on to slabs.
+		e.Unit, e.Row = historise.Unit(strings.Clone(string(e.Unit))), record.Row(strings.Clone(string(e.Row)))
+		e.Position = record.Position(strings.Clone(string(e.Position)))
 		e.orphan = b.newOrphan(key, s.Row)
 	}
 	return append(dst, e), nil
 }
+
+func isUnavailable(v record.Value) bool { return v.Kind == record.KindUnavailable }
 
 func (b *builder) event(key record.Key, s historise.Statement) event {
 	return event{Entry: wire.Entry{Unit: b.rule.Unit(key, s.Day), Statement: s}, bsk: record.NewBSK(b.Source.Domain, key)}

@@ -79,6 +79,7 @@ func (f *feed) decode(ctx context.Context) error {
 	now := time.Now()
 	at := arrival{now: now, day: record.DayOf(now.In(f.reader.zone))}
 	var headers []debezium.Header
+	f.events = slices.Grow(f.events, len(f.records)-f.decoded)
 	for ; f.decoded < len(f.records); f.decoded++ {
 		r := f.records[f.decoded]
 		afterGap := r.Offset > f.unread

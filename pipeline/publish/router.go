@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/sourcegraph/conc/pool"
@@ -32,20 +33,22 @@ type router struct {
 	source *config.Source
 	client *kgo.Client
 	topics map[string]*topic
+	// borrowed has the records whose memory is not yet back in the client's pool.
+	borrowed map[*feed][]*kgo.Record
 }
 
 // Route publishes a Debezium source's events until ctx ends or something
 // fails. One process at a time should route a source.
 func (e *Env) Route(ctx context.Context, source *config.Source) error {
-	sizer := &fetchSizer{}
+	sizer, memory := &fetchSizer{}, &fetchPool{}
 	// Markers of transactions are kept so that offsets reach the end of the log.
 	client, err := e.Stage.NewClient(append(stage.ConsumerOptions(), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
-		kgo.WithHooks(sizer), kgo.FetchMaxWait(500*time.Millisecond))...)
+		kgo.WithHooks(sizer, memory), kgo.WithPools(memory), kgo.FetchMaxWait(500*time.Millisecond))...)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	r := &router{Env: e, source: source, client: client, topics: map[string]*topic{}}
+	r := &router{Env: e, source: source, client: client, topics: map[string]*topic{}, borrowed: map[*feed][]*kgo.Record{}}
 	var discovered time.Time
 	for waiting := false; ; {
 		sizer.apply(client)
@@ -62,6 +65,7 @@ func (e *Env) Route(ctx context.Context, source *config.Source) error {
 		if waiting, err = r.routeAll(ctx); err != nil {
 			return err
 		}
+		r.recycle()
 		if err := wait.Sleep(ctx, gatherFor-time.Since(started)); err != nil {
 			return err
 		}
@@ -83,6 +87,7 @@ func (r *router) poll(ctx context.Context, waiting bool) error {
 		if len(p.Records) > 0 {
 			f := r.topics[p.Topic].feeds[p.Partition]
 			f.records = append(f.records, p.Records...)
+			r.borrowed[f] = append(r.borrowed[f], p.Records...)
 		}
 	})
 	var lost []topicPartition
@@ -123,6 +128,17 @@ func (r *router) routeAll(ctx context.Context) (waiting bool, err error) {
 		}
 	}
 	return waiting, nil
+}
+
+// recycle gives back the memory of the records that the feeds have let go of.
+func (r *router) recycle() {
+	for f, records := range r.borrowed {
+		routed := len(records) - len(f.records)
+		for _, done := range records[:routed] {
+			done.Recycle()
+		}
+		r.borrowed[f] = slices.Delete(records, 0, routed)
+	}
 }
 
 // discover starts reading the partitions that are new to the router.
