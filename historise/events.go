@@ -54,11 +54,57 @@ func (k *key) takeEvent(s Statement) bool {
 		head.Steady = false
 		k.applyNewest([]Statement{s}, s.KnownAt)
 	} else {
-		said, loose := k.scope.past.sayings(&k.buffers, k.stored)
-		k.become(0, k.rule.fold(k.buffers.timeline[:0], k.restate(k.scope.past, said, loose)), s.KnownAt)
+		k.applyLate(&s)
 	}
 	k.store(s, firstOpened)
 	return true
+}
+
+// applyLate applies an event that is remembered, but does not fit the head.
+func (k *key) applyLate(s *Statement) {
+	if k.ledger != nil && k.ledger.regular {
+		k.foldWindow(s)
+		return
+	}
+	said, loose := k.scope.past.sayings(&k.buffers, k.storedInOrder())
+	all := k.restate(k.scope.past, said, loose)
+	k.become(0, k.rule.fold(k.buffers.timeline[:0], all), s.KnownAt)
+	k.ledger = newLedger(k.scope.past, all, k.Head.Summary)
+}
+
+// foldWindow folds only the statements around s. In a regular ledger that is
+// enough: values overwrite all that came before them, from their day on.
+func (k *key) foldWindow(s *Statement) {
+	window, ends := k.ledger.window(k.buffers.window[:0], s)
+	k.buffers.window = window
+	k.Head.Summary = k.ledger.summary
+	first := 0
+	if k.rule.Table == Periods {
+		first = k.reaching(window[0].Day - 1)
+	}
+	if !ends {
+		k.Head.follow(window)
+		k.become(first, k.rule.fold(k.periods(first, len(k.open)), window), s.KnownAt)
+		return
+	}
+	k.Head.followEvent(s)
+	if k.rule.Table != Periods {
+		return
+	}
+	// From the day of the window's last values on, the timeline stays as it is.
+	end := window[len(window)-1].Day
+	last := k.reaching(end)
+	row, holds := k.holding(end)
+	if holds {
+		last++
+	}
+	t := k.rule.fold(k.periods(first, last), window).cut(end)
+	if holds {
+		rest := row.period()
+		rest.from = end
+		t = t.overwrite(rest)
+	}
+	k.replace(first, last, t, s.KnownAt)
 }
 
 // identity is the same for an event and its replay.
@@ -70,11 +116,35 @@ func identity(s *Statement) string {
 }
 
 func (k *key) remember(s Statement) {
-	at, _ := slices.BinarySearchFunc(k.stored, s, k.rule.Compare)
-	k.stored = slices.Insert(k.stored, at, s)
+	k.stored = append(k.stored, s)
+	k.unsorted++
+	if k.ledger != nil && !k.ledger.add(&s) {
+		k.ledger = nil
+	}
 	if k.events != nil {
 		k.events[identity(&s)] = append(k.events[identity(&s)], s)
 	}
+}
+
+// storedInOrder sorts the remembered events in among the stored statements, moving each of those once.
+func (k *key) storedInOrder() []Statement {
+	end := len(k.stored) - k.unsorted
+	for i, s := range slices.Backward(slices.SortedFunc(slices.Values(k.stored[end:]), k.rule.Compare)) {
+		at, _ := slices.BinarySearchFunc(k.stored[:end], s, k.rule.Compare)
+		copy(k.stored[at+i+1:], k.stored[at:end])
+		k.stored[at+i], end = s, at
+	}
+	k.unsorted = 0
+	return k.stored
+}
+
+func (k *key) openLedger() *ledger {
+	if k.ledger == nil {
+		said, loose := k.scope.past.sayings(&k.buffers, k.storedInOrder())
+		all, summary := k.scope.past.expand(&k.buffers, said, loose)
+		k.ledger = newLedger(k.scope.past, all, summary)
+	}
+	return k.ledger
 }
 
 // replays reports whether this very event is stored. The content counts too,
@@ -102,7 +172,7 @@ func (k *key) undoneByTombstone(s *Statement) bool {
 	if s.Kind != Values || !s.Position.Placed() || s.Position.ComparePlace(k.Head.Position) != 0 {
 		return false
 	}
-	for _, stored := range slices.Backward(k.stored) {
+	for _, stored := range slices.Backward(k.storedInOrder()) {
 		if stored.Event && stored.Position == k.Head.Position {
 			return stored.deletes()
 		}
@@ -114,11 +184,9 @@ func (k *key) undoneByTombstone(s *Statement) bool {
 func (k *key) placeLate(s *Statement) {
 	own := s.Position
 	earliest, latest := record.FirstDay, record.OpenDay
-	for i := range k.stored {
-		stored := &k.stored[i]
-		if !stored.Event {
-			continue
-		}
+	l := k.openLedger()
+	for _, i := range l.eventsAround(s) {
+		stored := &l.statements[i]
 		switch order := stored.Position.ComparePlace(own); {
 		case order > 0:
 			latest = min(latest, stored.Day)
@@ -142,12 +210,9 @@ func (k *key) previousValues(s *Statement, newest bool) (record.Row, bool) {
 	if !k.hasHistory {
 		return "", false
 	}
-	said, loose := k.scope.past.sayings(&k.buffers, k.stored)
-	all, _ := k.scope.past.expand(&k.buffers, said, loose)
-	for _, earlier := range slices.Backward(all) {
-		if earlier.Kind == Values && k.rule.Compare(earlier, *s) < 0 {
-			return earlier.Row, true
-		}
+	l := k.openLedger()
+	if at := l.lastValues(l.before(l.all, s) - 1); at >= 0 {
+		return l.at(at).Row, true
 	}
 	return "", false
 }

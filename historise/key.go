@@ -18,7 +18,11 @@ type key struct {
 	open []openRow
 
 	hasHistory bool
-	stored     []Statement
+	// stored is in order, but for the last unsorted, which are this call's events.
+	stored   []Statement
+	unsorted int
+	// ledger is built when an event first needs it, and lies in buffers.all.
+	ledger *ledger
 	// events finds stored events by identity. It is built on first use.
 	events map[string][]Statement
 
@@ -36,6 +40,8 @@ type buffers struct {
 	timeline                       timeline
 	said, everSaid                 []saying
 	everLoose, fixed, all, toStore []Statement
+	window                         []Statement
+	rows                           []openRow
 	tail                           []Version
 }
 
@@ -121,40 +127,47 @@ func (k *key) applyNewest(statements []Statement, at record.Instant) {
 	for first > 0 && (k.rule.Table != Periods || k.open[first-1].To >= k.Head.Horizon-1) {
 		first--
 	}
-	t := k.buffers.timeline[:0]
-	for i := first; i < len(k.open); i++ {
-		t = append(t, k.open[i].period())
-	}
 	k.Head.follow(statements)
-	k.become(first, k.rule.fold(t, statements), at)
+	k.become(first, k.rule.fold(k.periods(first, len(k.open)), statements), at)
 }
 
-// become turns the open rows from index first on into t, leaving alone those that t has.
-func (k *key) become(first int, t timeline, at record.Instant) {
+// periods returns the timeline of k.open[first:last].
+func (k *key) periods(first, last int) timeline {
+	t := k.buffers.timeline[:0]
+	for i := first; i < last; i++ {
+		t = append(t, k.open[i].period())
+	}
+	return t
+}
+
+// become turns the open rows from index first on into t.
+func (k *key) become(first int, t timeline, at record.Instant) { k.replace(first, len(k.open), t, at) }
+
+// replace turns k.open[first:last] into t, leaving alone the rows that t has.
+func (k *key) replace(first, last int, t timeline, at record.Instant) {
 	k.buffers.timeline = t
 	// Technical time never runs backwards for a key, whatever a clock does.
 	at = max(at, k.Head.KnownAt)
 	load := k.pass.arrival.Load
-	var few [4]openRow
-	old := append(few[:0], k.open[first:]...)
-	k.open = k.open[:first]
+	old, rows := k.open[first:last], k.buffers.rows[:0]
 	for _, p := range t {
 		for len(old) > 0 && old[0].From < p.from {
 			k.close(old[0], at)
 			old = old[1:]
 		}
 		if len(old) > 0 && old[0].From == p.from && old[0].To == p.to && old[0].period().sameValues(p) {
-			k.open, old = append(k.open, old[0]), old[1:]
+			rows, old = append(rows, old[0]), old[1:]
 			continue
 		}
 		v := Version{From: p.from, To: p.to, KnownFrom: at, KnownTo: record.OpenInstant, Inactive: p.inactive, Row: p.row, Load: load}
 		k.Opened = append(k.Opened, v)
-		k.open = append(k.open, openRow{Version: v, opened: len(k.Opened)})
+		rows = append(rows, openRow{Version: v, opened: len(k.Opened)})
 		k.Head.KnownAt = at
 	}
 	for _, row := range old {
 		k.close(row, at)
 	}
+	k.buffers.rows, k.open = rows, slices.Replace(k.open, first, last, rows...)
 }
 
 func (k *key) close(row openRow, at record.Instant) {
@@ -169,9 +182,15 @@ func (k *key) close(row openRow, at record.Instant) {
 	k.Head.KnownAt = at
 }
 
+// reaching returns the index of the first open row that lasts until day or longer.
+func (k *key) reaching(day record.Day) int {
+	at, _ := slices.BinarySearchFunc(k.open, day, func(row openRow, day record.Day) int { return cmp.Compare(row.To, day) })
+	return at
+}
+
 // holding returns the open row of a day.
 func (k *key) holding(day record.Day) (*openRow, bool) {
-	at, _ := slices.BinarySearchFunc(k.open, day, func(row openRow, day record.Day) int { return cmp.Compare(row.To, day) })
+	at := k.reaching(day)
 	if at == len(k.open) || k.open[at].From > day {
 		return nil, false
 	}
