@@ -13,8 +13,9 @@ import (
 // OpenInstant is the end of an open technical period, in SQL.
 const OpenInstant = `timestamptz '9999-12-31 00:00:00+00'`
 
-// running is the loads that the views must not show yet.
-const running = `ARRAY(SELECT load_id FROM red.loads WHERE status = 'running')`
+// running is the loads that the views must not show yet. As a subquery it is
+// worked out once; the cast has ANY take it for an array rather than for rows.
+const running = `(SELECT red.running())::bigint[]`
 
 // The conditions below are on a row t of psa. As tests for null, they are taken
 // by the planner to hold nearly always and hardly ever, which is so. With a plain
@@ -104,8 +105,10 @@ func (t *Table) viewsSQL() string {
 	current, daily := selectRows+knownNow, selectRows+knownNow
 	if t.Rule.Table == historise.Periods {
 		current += on(today)
-		daily = fmt.Sprintf(`SELECT t.bsk, t.bdomain, d.bdate, %s, %s FROM red.days d, %s t WHERE d.bdate <= %s AND %s%s`,
-			days, rest, t.SQLName(), today, knownNow, on("d.bdate"))
+		// This always holds. It lets a query for one day use a hash join, which is cheaper than a look-up for each row.
+		const hashable = `(d.bdate IS NULL) = (t.bdate_from IS NULL)`
+		daily = fmt.Sprintf(`SELECT t.bsk, t.bdomain, d.bdate, %s, %s FROM red.days d JOIN %s t ON %s WHERE d.bdate <= %s AND %s%s`,
+			days, rest, t.SQLName(), hashable, today, knownNow, on("d.bdate"))
 	}
 	view := func(schema, query string) string {
 		return fmt.Sprintf("CREATE OR REPLACE VIEW %s AS %s;\n", pg.Name(schema, t.Name), query)

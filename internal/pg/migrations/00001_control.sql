@@ -109,6 +109,13 @@ CREATE TABLE red.loads (
 CREATE INDEX ON red.loads (domain_id, load_id);
 CREATE INDEX ON red.loads (domain_id, bdate);
 CREATE INDEX ON red.loads (load_id) WHERE status = 'running';
+CREATE INDEX ON red.loads (domain_id) WHERE status = 'loaded' AND key_sample IS NULL;
+
+-- The loads that the views must not show yet, or null. PL/pgSQL keeps the plan, which a look-up of one key would
+-- otherwise spend a sixth of its time on. STABLE gives it the caller's snapshot, and readers need no right on red.loads.
+CREATE FUNCTION red.running() RETURNS bigint[] LANGUAGE plpgsql STABLE PARALLEL SAFE
+    SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    AS $$ BEGIN RETURN (SELECT array_agg(load_id) FROM red.loads WHERE status = 'running'); END $$;
 
 CREATE TABLE red.rejected (
     rejected_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
