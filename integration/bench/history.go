@@ -80,7 +80,7 @@ func (b *bench) reads(ctx context.Context, p *place, when string, day record.Day
 	if err != nil {
 		return err
 	}
-	_, err = p.db.Exec(ctx, fmt.Sprintf(`DROP TABLE IF EXISTS plain, sales;
+	_, err = p.db.Exec(ctx, fmt.Sprintf(`CREATE EXTENSION IF NOT EXISTS pg_prewarm; DROP TABLE IF EXISTS plain, sales;
 		CREATE TABLE plain AS SELECT bsk, bdomain, bdate_from, bdate_to, tdate_from, tdate_to, %s FROM psa.accounts;
 		CREATE INDEX ON plain (id, tdate_from);
 		CREATE TABLE sales AS SELECT n::bigint * 7919 %% %d AS id, date '%s' - n %% 30 AS day FROM generate_series(1, %d) n`, columnNames, b.keys, day, b.keys/10))
@@ -108,6 +108,11 @@ func (b *bench) reads(ctx context.Context, p *place, when string, day record.Day
 		for i, query := range read[1:] {
 			query = fill.Replace(query)
 			if err := b.results.agree(ctx, read[0]+" "+when, query, p, query); err != nil {
+				return err
+			}
+			// A large table is scanned from shared buffers at another speed than from the system's cache. Without
+			// this the loads would have left psa in the one, and the plain table would be in the other.
+			if _, err := p.db.Exec(ctx, `SELECT pg_prewarm($1::text)`, []string{"psa.accounts", "plain"}[i]); err != nil {
 				return err
 			}
 			if medians[i], err = p.medianMillis(ctx, query); err != nil {
