@@ -15,10 +15,12 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 type bench struct {
 	keys, rounds int
+	duration     time.Duration
 	peers        []string
 	// dir is removed at the end. cacheDir keeps the installed peers.
 	dir, cacheDir, peersDir string
@@ -34,7 +36,9 @@ func main() {
 	b := &bench{results: newResults()}
 	flag.IntVar(&b.keys, "keys", 1_000_000, "how many keys, and how many events")
 	flag.IntVar(&b.rounds, "rounds", 3, "how many turns each contender has")
-	parts := flag.String("parts", "files,history,events,latency", "what to time; events and latency need Java and Maven")
+	flag.DurationVar(&b.duration, "duration", time.Hour, "how long the part hour lasts")
+	parts := flag.String("parts", "files,history,shapes,events,latency",
+		"what to time; events and latency need Java and Maven; there is also hour, which can fill tens of GB")
 	peers := flag.String("peers", "sql,dbt,dlt,jdbc", "whom to time beside redstream")
 	flag.Parse()
 	b.peers = strings.Split(*peers, ",")
@@ -51,7 +55,9 @@ func main() {
 }
 
 func (b *bench) run(ctx context.Context, parts []string) (err error) {
-	all := map[string]func(context.Context) error{"files": b.files, "history": b.history, "events": b.events, "latency": b.latency}
+	all := map[string]func(context.Context) error{
+		"files": b.files, "history": b.history, "shapes": b.shapes, "events": b.events, "latency": b.latency, "hour": b.hour,
+	}
 	for _, part := range parts {
 		if all[part] == nil {
 			return fmt.Errorf("there is no part %q; see -help", part)

@@ -95,6 +95,16 @@ func (p *place) measure(ctx context.Context, work func() (int64, error)) (s samp
 	return s, err
 }
 
+// expect checks that a query selects the text that the generator of the input foresaw.
+func (p *place) expect(ctx context.Context, query, want string) error {
+	var got string
+	err := p.db.QueryRow(ctx, query).Scan(&got)
+	if err == nil && got != want {
+		err = fmt.Errorf("the stored rows give %s, but the input gives %s: %s", got, want, query)
+	}
+	return err
+}
+
 // configure writes redstream's configuration, and has it create its schemas.
 func (b *bench) configure(ctx context.Context, p *place, settings string) error {
 	err := os.WriteFile(filepath.Join(p.dir, "redstream.yaml"), fmt.Appendf(nil, "name: %s\npostgres: %q\n%s", p.name, p.url, settings), 0o600)

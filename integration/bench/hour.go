@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"redstream/record"
+)
+
+// hour loads deltas without a pause, with nothing but autovacuum to tidy up, and
+// reports on each tenth of the time. Each tenth is one business day.
+func (b *bench) hour(ctx context.Context) error {
+	c, source, delta := b.redstreamOnFiles(), newPopulation(b.keys), max(b.keys/100, 1)
+	return b.inPlace(ctx, func(p *place) error {
+		first, err := b.write("", "first", firstDay, source.extract(), false)
+		if err == nil {
+			err = c.prepare(ctx, p)
+		}
+		if err == nil {
+			_, err = c.load(ctx, p, first)
+		}
+		if err != nil {
+			return err
+		}
+		b.notes = append(b.notes, "| Tenth | Changes a second | Peak MiB | Bytes a stored row | HOT updates | Autovacuums so far |\n|--:|--:|--:|--:|--:|--:|")
+		var before tableStatistics
+		for tenth, started := 1, time.Now(); tenth <= 10; tenth++ {
+			var changes int
+			var total sample
+			for day := firstDay + record.Day(tenth); changes == 0 || time.Since(started) < b.duration/10*time.Duration(tenth); changes += delta {
+				d, err := b.write("", "delta", day, source.changes(delta, day, 1), false)
+				if err != nil {
+					return err
+				}
+				began := time.Now()
+				peak, err := c.load(ctx, p, d)
+				if err != nil {
+					return err
+				}
+				total.wall, total.peak = total.wall+time.Since(began), max(total.peak, peak)
+			}
+			now, err := p.statistics(ctx)
+			if err != nil {
+				return err
+			}
+			row := fmt.Sprintf("| %d | %.0f | %d | %d | %.0f%% | %d |", tenth, float64(changes)/total.wall.Seconds(), total.peak>>20,
+				now.disk/max(now.rows, 1), 100*float64(now.hot-before.hot)/float64(now.updates-before.updates), now.autovacuums)
+			progress("%s", row)
+			b.notes, before = append(b.notes, row), now
+			if err := os.RemoveAll(filepath.Join(p.dir, "data", "archive")); err != nil {
+				return err
+			}
+		}
+		b.notes = append(b.notes, "")
+		var cents int64
+		for id, version := range source.versions {
+			cents += newAccount(id, version).cents
+		}
+		return p.expect(ctx, `SELECT concat_ws(' ', count(*), sum(amount * 100)::bigint) FROM psv_current.accounts`, fmt.Sprint(b.keys, cents))
+	})
+}
+
+// tableStatistics are totals since the table was made.
+type tableStatistics struct{ rows, updates, hot, autovacuums, disk int64 }
+
+func (p *place) statistics(ctx context.Context) (s tableStatistics, err error) {
+	err = p.db.QueryRow(ctx, `SELECT n_tup_ins, n_tup_upd, n_tup_hot_upd, autovacuum_count FROM pg_stat_user_tables
+		WHERE relid = 'psa.accounts'::regclass`).Scan(&s.rows, &s.updates, &s.hot, &s.autovacuums)
+	if err == nil {
+		s.disk, err = p.diskUsed(ctx)
+	}
+	return s, err
+}
