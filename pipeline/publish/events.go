@@ -10,7 +10,6 @@ import (
 	"redstream/historise"
 	"redstream/internal/catalog"
 	"redstream/internal/config"
-	"redstream/internal/slab"
 	"redstream/pipeline/wire"
 	"redstream/record"
 	"redstream/sources"
@@ -42,7 +41,7 @@ type eventReader struct {
 	// futureDated counts the events that were dated by their arrival instead.
 	futureDated int64
 	// texts holds the statements' keys and rows.
-	texts slab.Strings
+	texts record.Slab
 }
 
 type boundShape struct {
@@ -175,7 +174,7 @@ func (r *eventReader) date(committed time.Time, at arrival) (record.Day, record.
 }
 
 // appendEvent appends what a change says. s has its position and the day of its commit.
-func (b *builder) appendEvent(dst []event, texts *slab.Strings, change *sources.Change, key record.Key, s historise.Statement) ([]event, error) {
+func (b *builder) appendEvent(dst []event, texts *record.Slab, change *sources.Change, key record.Key, s historise.Statement) ([]event, error) {
 	s.FixedDay = b.rule.Table == historise.PerDay || b.BDate >= 0 && (b.periodRows || b.rule.Table == historise.Overall)
 	if change.Deleted {
 		gone, err := b.gone(change.Values, s)

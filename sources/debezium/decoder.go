@@ -61,8 +61,8 @@ type Decoder struct {
 	deletes DeleteStyle
 	table   string
 
-	// Deletes that have only a key, or the schema of "before", keep layouts of
-	// their own, so that they do not evict that of the rows.
+	// Deletes that have only a key, or a schema of their own, keep their own
+	// layouts, so that they do not evict that of the rows.
 	rowLayout, keyLayout, oldLayout *layout
 	shapes                          map[string]*sources.Shape
 

@@ -43,10 +43,15 @@ type opener struct {
 	avro     avroReader
 	buffer   []byte
 	schemas  map[string]*schema
-	// head is how the last JSON with a schema began, up to its payload. The
-	// schema is most of an event and rarely changes, so it is skipped unparsed.
-	head       []byte
-	headSchema *schema
+	// heads are those of the last two schemas, since a flattened topic's deletes have their own.
+	heads [2]head
+}
+
+// head is how JSON with a schema begins, up to its payload. The schema is most
+// of an event and rarely changes, so it is skipped unparsed.
+type head struct {
+	text   []byte
+	schema *schema
 }
 
 var (
@@ -63,10 +68,12 @@ func (o *opener) open(ctx context.Context, data []byte) (document, error) {
 	if len(data) > 0 && data[0] == avroMagic {
 		return o.openAvro(ctx, data)
 	}
-	if o.head != nil && bytes.HasPrefix(data, o.head) && data[len(data)-1] == '}' {
-		text := data[len(o.head) : len(data)-1]
-		if payload, err := o.parser.ParseBytes(text); err == nil {
-			return jsonDocument(payload, o.headSchema, text)
+	for _, h := range o.heads {
+		if h.text != nil && bytes.HasPrefix(data, h.text) && data[len(data)-1] == '}' {
+			text := data[len(h.text) : len(data)-1]
+			if payload, err := o.parser.ParseBytes(text); err == nil {
+				return jsonDocument(payload, h.schema, text)
+			}
 		}
 	}
 	root, err := o.parser.ParseBytes(data)
@@ -125,8 +132,8 @@ func (o *opener) parseSchema(described *fastjson.Value) (*schema, error) {
 		}
 		o.schemas[string(o.buffer)] = s
 	}
-	o.head = append(append(append(o.head[:0], `{"schema":`...), o.buffer...), `,"payload":`...)
-	o.headSchema = s
+	text := append(append(append(o.heads[1].text[:0], `{"schema":`...), o.buffer...), `,"payload":`...)
+	o.heads = [2]head{{text, s}, o.heads[0]}
 	return s, nil
 }
 

@@ -50,7 +50,7 @@ func (d *Decoder) arrange(e *event) (*layout, error) {
 	if e.row.absent() && e.rowSchema == nil {
 		cached = &d.keyLayout
 		e.row, e.rowSchema, e.value, e.flattened = e.key.object, e.key.schema, e.key, true
-	} else if e.op == opDelete && e.rowSchema != nil && !e.flattened {
+	} else if e.op == opDelete && e.rowSchema != nil {
 		cached = &d.oldLayout
 	}
 	if e.op == opDelete {

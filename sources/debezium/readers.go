@@ -12,7 +12,6 @@ import (
 
 	"github.com/valyala/fastjson"
 
-	"redstream/internal/slab"
 	"redstream/record"
 )
 
@@ -22,7 +21,7 @@ type reader func(*workspace, value) (record.Value, error)
 
 // workspace lets a decoder read values without an allocation for each.
 type workspace struct {
-	texts   slab.Strings
+	texts   record.Slab
 	scratch [512]byte
 }
 

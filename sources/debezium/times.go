@@ -78,14 +78,14 @@ func readDays(w *workspace, v value) (record.Value, error) {
 }
 
 func timeIn(u unit) reader {
-	return func(w *workspace, v value) (record.Value, error) {
+	return func(_ *workspace, v value) (record.Value, error) {
 		n, err := u.read(v)
 		return record.Value{Kind: record.KindTime, Num: n}, err
 	}
 }
 
 func durationIn(u unit) reader {
-	return func(w *workspace, v value) (record.Value, error) {
+	return func(_ *workspace, v value) (record.Value, error) {
 		n, err := u.read(v)
 		return record.NewInterval(0, 0, n), err
 	}

@@ -1,15 +1,15 @@
-package slab_test
+package record_test
 
 import (
 	"bytes"
 	"strings"
 	"testing"
 
-	"redstream/internal/slab"
+	"redstream/record"
 )
 
-func TestStringsOutliveTheirBytesAndTheirChunk(t *testing.T) {
-	var texts slab.Strings
+func TestASlabsStringsOutliveTheirBytesAndTheirChunk(t *testing.T) {
+	var texts record.Slab
 	var added []string
 	for length := range 3000 {
 		b := bytes.Repeat([]byte{byte('a' + length%26)}, length)
