@@ -28,13 +28,42 @@ func (t Type) AppendBinary(dst []byte, v Value) []byte {
 			return appendInt32(dst, invalidLength)
 		}
 	}
-	start := len(dst)
-	dst = appendInt32(dst, 0)
 	if t.Array {
-		dst = t.Element().appendBinaryArray(dst, v)
-	} else {
-		dst = t.Base.appendBinary(dst, v)
+		return withLength(t.Element().appendBinaryArray(appendInt32(dst, 0), v), len(dst))
 	}
+	switch t.Base {
+	case Boolean:
+		return append(appendInt32(dst, 1), byte(v.Num))
+	case Smallint:
+		return appendInt16(appendInt32(dst, 2), v.Num)
+	case Integer:
+		return appendInt32(appendInt32(dst, 4), v.Num)
+	case Bigint, Double, Time:
+		return appendInt64(appendInt32(dst, 8), v.Num)
+	case Real:
+		return binary.BigEndian.AppendUint32(appendInt32(dst, 4), math.Float32bits(float32(v.float())))
+	case Numeric:
+		return withLength(appendBinaryNumeric(appendInt32(dst, 0), v), len(dst))
+	case Date:
+		if isInfinite(v.Num) {
+			return appendInt32(appendInt32(dst, 4), v.Num>>32)
+		}
+		return appendInt32(appendInt32(dst, 4), v.Num-postgresEpoch)
+	case Timestamp, TimestampTZ:
+		if isInfinite(v.Num) {
+			return appendInt64(appendInt32(dst, 8), v.Num)
+		}
+		return appendInt64(appendInt32(dst, 8), v.Num-postgresEpoch*microsPerDay)
+	case JSONB:
+		const formatVersion = 1
+		return append(append(appendInt32(dst, int64(len(v.Str))+1), formatVersion), v.Str...)
+	default:
+		return append(appendInt32(dst, int64(len(v.Str))), v.Str...)
+	}
+}
+
+// withLength fills in the length of the field that starts at start.
+func withLength(dst []byte, start int) []byte {
 	binary.BigEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
 	return dst
 }
@@ -42,45 +71,6 @@ func (t Type) AppendBinary(dst []byte, v Value) []byte {
 func appendInt16(dst []byte, n int64) []byte { return binary.BigEndian.AppendUint16(dst, uint16(n)) }
 func appendInt32(dst []byte, n int64) []byte { return binary.BigEndian.AppendUint32(dst, uint32(n)) }
 func appendInt64(dst []byte, n int64) []byte { return binary.BigEndian.AppendUint64(dst, uint64(n)) }
-
-func (b Base) appendBinary(dst []byte, v Value) []byte {
-	switch b {
-	case Boolean:
-		return append(dst, byte(v.Num))
-	case Smallint:
-		return appendInt16(dst, v.Num)
-	case Integer:
-		return appendInt32(dst, v.Num)
-	case Bigint, Double, Time:
-		return appendInt64(dst, v.Num)
-	case Real:
-		return binary.BigEndian.AppendUint32(dst, math.Float32bits(float32(v.float())))
-	case Numeric:
-		if v.Kind == KindInt {
-			var digits [20]byte
-			return appendBinaryNumeric(dst, string(strconv.AppendInt(digits[:0], v.Num, 10)))
-		}
-		return appendBinaryNumeric(dst, v.Str)
-	case Date:
-		switch v.Num {
-		case Infinity:
-			return appendInt32(dst, math.MaxInt32)
-		case NegativeInfinity:
-			return appendInt32(dst, math.MinInt32)
-		}
-		return appendInt32(dst, v.Num-postgresEpoch)
-	case Timestamp, TimestampTZ:
-		if isInfinite(v.Num) {
-			return appendInt64(dst, v.Num)
-		}
-		return appendInt64(dst, v.Num-postgresEpoch*microsPerDay)
-	case JSONB:
-		const formatVersion = 1
-		return append(append(dst, formatVersion), v.Str...)
-	default:
-		return append(dst, v.Str...)
-	}
-}
 
 // appendBinaryArray writes an array whose elements have type t.
 func (t Type) appendBinaryArray(dst []byte, array Value) []byte {
@@ -114,9 +104,15 @@ const (
 
 // appendBinaryNumeric writes the number of groups, the first group's power of
 // 10000, the sign and the scale, and then the groups of four digits.
-func appendBinaryNumeric(dst []byte, text string) []byte {
+func appendBinaryNumeric(dst []byte, v Value) []byte {
+	text := v.Str
+	if v.Kind == KindInt {
+		var digits [20]byte
+		text = string(strconv.AppendInt(digits[:0], v.Num, 10))
+	}
 	var groups, weight, sign int64
-	d, finite := scanDecimal(text)
+	var d decimal
+	finite := d.scan(text)
 	switch {
 	case finite && d.negative:
 		sign = signNegative

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -45,6 +46,8 @@ func (t Type) Convert(v Value, zone *time.Location) (Value, error) {
 		return Value{}, errDamaged
 	case len(v.Str) > maxValueSize:
 		return Value{}, errTooLarge
+	case v.Kind == KindText && t == Type{Base: PlainText} && plainASCII(v.Str):
+		return v, nil
 	}
 	converted, err := t.convert(v, zone)
 	switch {
@@ -111,6 +114,20 @@ func trimBlanks(s string) string {
 		return s
 	}
 	return strings.Trim(s, blanks)
+}
+
+// plainASCII reports whether s has only the bytes 1 to 127. Most text does, and needs no other check.
+func plainASCII(s string) bool {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	var seen uint64
+	for ; len(s) >= 8; s = s[8:] {
+		word := binary.LittleEndian.Uint64([]byte(s[:8]))
+		seen |= word | (word - ones)
+	}
+	for i := range len(s) {
+		seen |= uint64(s[i] | (s[i] - 1))
+	}
+	return seen&highBits == 0
 }
 
 func checkText(s string) error {

@@ -28,13 +28,16 @@ func Decimal(unscaled *big.Int, scale int) Value {
 		// Too long to write out. Convert refuses it.
 		return Value{Kind: KindDecimal, Str: digits + "e" + strconv.Itoa(-scale)}
 	}
-	d, _ := scanDecimal(digits)
+	var d decimal
+	d.scan(digits)
 	d.exponent = -scale
-	return d.withoutExponent().value(digits)
+	d.dropExponent()
+	return d.value(digits)
 }
 
 // decimal is the number whole.fraction × 10^exponent. Its parts are slices of
-// the text that it was read from, so reading allocates nothing.
+// the text that it was read from, so reading allocates nothing. It is changed in
+// place, since copying it would cost more than all else.
 type decimal struct {
 	negative bool
 	whole    string // without leading zeros
@@ -42,26 +45,26 @@ type decimal struct {
 	exponent int
 }
 
-// scanDecimal reads a finite number such as -12.50, .5 or 1e3.
-func scanDecimal(s string) (d decimal, ok bool) {
+// scan reads a finite number such as -12.50, .5 or 1e3 into d, which must be zero.
+func (d *decimal) scan(s string) (ok bool) {
 	d.negative, s = cutSign(s)
 	d.whole, s = cutDigits(s)
 	if s != "" && s[0] == '.' {
 		d.fraction, s = cutDigits(s[1:])
 	}
 	if d.whole == "" && d.fraction == "" {
-		return d, false
+		return false
 	}
 	d.whole = strings.TrimLeft(d.whole, "0")
 	if s == "" {
-		return d, true
+		return true
 	}
 	if s[0] != 'e' && s[0] != 'E' {
-		return d, false
+		return false
 	}
 	exponent, err := strconv.ParseInt(s[1:], 10, 32)
 	d.exponent = int(exponent)
-	return d, err == nil
+	return err == nil
 }
 
 func cutSign(s string) (negative bool, rest string) {
@@ -103,8 +106,8 @@ type significand struct {
 	point      int
 }
 
-func (d decimal) significand() significand {
-	s := significand{d.whole, strings.TrimRight(d.fraction, "0"), len(d.whole) + d.exponent}
+func (d *decimal) significand() (s significand) {
+	s.head, s.tail, s.point = d.whole, strings.TrimRight(d.fraction, "0"), len(d.whole)+d.exponent
 	if s.tail == "" {
 		s.head = strings.TrimRight(s.head, "0")
 	} else if s.head == "" {
@@ -130,43 +133,47 @@ func (s *significand) digit(i int) int {
 }
 
 // below reports whether the number's magnitude is less than 10^power.
-func (d decimal) below(power int) bool {
+func (d *decimal) below(power int) bool {
+	if len(d.whole)+d.exponent <= power {
+		return true
+	}
 	s := d.significand()
 	return s.length() == 0 || s.point <= power
 }
 
-func (d decimal) isZero() bool { return d.whole == "" && strings.TrimLeft(d.fraction, "0") == "" }
+func (d *decimal) isZero() bool { return d.whole == "" && strings.TrimLeft(d.fraction, "0") == "" }
 
-func (d decimal) exponentInRange() bool { return max(d.exponent, -d.exponent) <= maxExponent }
+func (d *decimal) exponentInRange() bool { return max(d.exponent, -d.exponent) <= maxExponent }
 
 // fitsNumeric reports whether a numeric without modifiers holds the number.
-func (d decimal) fitsNumeric() bool {
+func (d *decimal) fitsNumeric() bool {
 	return d.exponentInRange() && d.below(maxWholeDigits) && len(d.fraction)-d.exponent <= maxFractionDigits
 }
 
-// withoutExponent moves the point by the exponent, which must be in range.
-func (d decimal) withoutExponent() decimal {
+// dropExponent moves the point by the exponent, which must be in range.
+func (d *decimal) dropExponent() {
 	if d.exponent == 0 {
-		return d
+		return
 	}
 	digits, point := d.whole+d.fraction, len(d.whole)+d.exponent
 	if point < 0 {
 		digits, point = strings.Repeat("0", -point)+digits, 0
 	}
 	digits += strings.Repeat("0", max(0, point-len(digits)))
-	return decimal{negative: d.negative, whole: strings.TrimLeft(digits[:point], "0"), fraction: digits[point:]}
+	d.whole, d.fraction, d.exponent = strings.TrimLeft(digits[:point], "0"), digits[point:], 0
 }
 
-// rounded rounds a decimal without an exponent, halves away from zero.
-func (d decimal) rounded(scale int) decimal {
+// round rounds a decimal without an exponent, halves away from zero.
+func (d *decimal) round(scale int) {
 	switch {
 	case len(d.fraction) <= scale:
-		return d
+		return
 	case scale >= 0 && d.fraction[scale] < '5':
 		d.fraction = d.fraction[:scale]
-		return d
+		return
 	case len(d.whole)+scale < 0:
-		return decimal{}
+		*d = decimal{}
+		return
 	}
 	digits := []byte("0" + d.whole + d.fraction) // the 0 takes the last carry
 	keep := 1 + len(d.whole) + scale
@@ -177,13 +184,13 @@ func (d decimal) rounded(scale int) decimal {
 		}
 		digits[last]++
 	}
-	whole := strings.TrimLeft(string(digits[:keep]), "0")
-	return decimal{negative: d.negative, whole: whole, exponent: -scale}.withoutExponent()
+	d.whole, d.fraction, d.exponent = strings.TrimLeft(string(digits[:keep]), "0"), "", -scale
+	d.dropExponent()
 }
 
 // value writes a decimal without an exponent in plain digits. It reuses source
 // if that starts with them.
-func (d decimal) value(source string) Value {
+func (d *decimal) value(source string) Value {
 	text := make([]byte, 0, 64)
 	if d.negative && !d.isZero() {
 		text = append(text, '-')
@@ -202,7 +209,7 @@ func (d decimal) value(source string) Value {
 }
 
 // int64 returns the number if it is whole and fits.
-func (d decimal) int64() (int64, error) {
+func (d *decimal) int64() (int64, error) {
 	const maxDigits = 19
 	s := d.significand()
 	switch {

@@ -68,7 +68,8 @@ func checkJSONLimits(rest string, jsonb bool) error {
 			depth--
 		case jsonb && isDigit(c):
 			length = len(rest) - len(strings.TrimLeft(rest, "0123456789.eE+-"))
-			if d, ok := scanDecimal(rest[:length]); !ok || !d.fitsNumeric() {
+			var d decimal
+			if !d.scan(rest[:length]) || !d.fitsNumeric() {
 				return errJSONBNumber
 			}
 		}

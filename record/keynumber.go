@@ -25,14 +25,14 @@ const (
 func appendIntKey(dst []byte, n int64) []byte {
 	var buffer [20]byte
 	negative, digits := cutSign(string(strconv.AppendInt(buffer[:0], n, 10)))
-	return appendFiniteKey(dst, decimal{negative: negative, whole: digits})
+	return appendFiniteKey(dst, &decimal{negative: negative, whole: digits})
 }
 
 func appendDecimalKey(dst []byte, text string) []byte {
-	d, finite := scanDecimal(text)
+	var d decimal
 	switch {
-	case finite:
-		return appendFiniteKey(dst, d)
+	case d.scan(text):
+		return appendFiniteKey(dst, &d)
 	case text == plusInfinityText:
 		return append(dst, zeroTag+classInfinity)
 	case text == negInfinityText:
@@ -42,7 +42,7 @@ func appendDecimalKey(dst []byte, text string) []byte {
 	}
 }
 
-func appendFiniteKey(dst []byte, d decimal) []byte {
+func appendFiniteKey(dst []byte, d *decimal) []byte {
 	digits := d.significand()
 	length := digits.length()
 	if length == 0 {
@@ -96,7 +96,8 @@ func cutNumberKey(s string) (v Value, rest string, ok bool) {
 	if n, err := d.int64(); err == nil {
 		return Int(n), rest, true
 	}
-	return d.withoutExponent().value(""), rest, true
+	d.dropExponent()
+	return d.value(""), rest, true
 }
 
 func cutKeyDigits(s string, invert byte) (digits, rest string, ok bool) {

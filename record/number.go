@@ -38,8 +38,8 @@ func wholeNumber(v Value) (int64, error) {
 		if n, ok := parseShortInt(v.Str); ok {
 			return n, nil
 		}
-		d, ok := scanDecimal(v.Str)
-		if !ok {
+		var d decimal
+		if !d.scan(v.Str) {
 			return 0, errNotNumber
 		}
 		return d.int64()
@@ -100,8 +100,8 @@ func (t Type) toFloat(v Value) (Value, error) {
 }
 
 func (t Type) parseFloat(s string) (Value, error) {
-	d, finite := scanDecimal(s)
-	if !finite && specialNumber(s) == "" {
+	var d decimal
+	if !d.scan(s) && specialNumber(s) == "" {
 		return Value{}, errNotNumber
 	}
 	bits := 64
@@ -125,8 +125,8 @@ func (t Type) toNumeric(v Value) (Value, error) {
 }
 
 func (t Type) parseNumeric(s string) (Value, error) {
-	d, finite := scanDecimal(s)
-	if !finite {
+	var d decimal
+	if !d.scan(s) {
 		special := specialNumber(s)
 		if special == "" {
 			return Value{}, errNotNumber
@@ -139,9 +139,9 @@ func (t Type) parseNumeric(s string) (Value, error) {
 	if !d.exponentInRange() {
 		return Value{}, errOutOfRange
 	}
-	d = d.withoutExponent()
+	d.dropExponent()
 	if t.Sized {
-		if d = d.rounded(t.Scale); !d.below(t.Size - t.Scale) {
+		if d.round(t.Scale); !d.below(t.Size - t.Scale) {
 			return Value{}, errOutOfRange
 		}
 	} else if !d.fitsNumeric() {

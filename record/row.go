@@ -59,16 +59,14 @@ func cutValue(s string) (v Value, rest string, ok bool) {
 	return v, rest[n:], v.wellFormed()
 }
 
+// cutUvarint is binary.Uvarint for a string, small enough to be inlined.
 func cutUvarint(s string) (n uint64, rest string, ok bool) {
-	if s != "" && s[0] < 0x80 {
-		return uint64(s[0]), s[1:], true
+	for i := 0; i < len(s) && i < binary.MaxVarintLen64; i++ {
+		if n |= uint64(s[i]&0x7f) << (7 * i & 63); s[i] < 0x80 {
+			return n, s[i+1:], true
+		}
 	}
-	return cutLongUvarint(s)
-}
-
-func cutLongUvarint(s string) (n uint64, rest string, ok bool) {
-	n, size := binary.Uvarint([]byte(s)) // only read, so the compiler makes no copy
-	return n, s[max(size, 0):], size > 0
+	return 0, "", false
 }
 
 // Fields yields the row's fields, whose values share its memory. It stops at

@@ -32,12 +32,18 @@ const (
 // Type{Base: b} is b without modifiers.
 type Type struct {
 	Base Base
+	// Array makes it a one-dimensional array of the type.
+	Array bool
+	// Nested, because Go keeps only structs of up to four fields in registers.
+	Modifier
+}
+
+// Modifier is what stands in brackets after a type's name.
+type Modifier struct {
 	// Sized says that Size and Scale apply.
 	Sized bool
 	// Size is the length of text, the precision of a numeric or the
 	// fractional digits of a time.
 	Size  int
 	Scale int
-	// Array makes it a one-dimensional array of the type.
-	Array bool
 }

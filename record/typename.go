@@ -73,7 +73,7 @@ func ParseType(s string) (Type, error) {
 	if index <= int(Unknown) {
 		return Type{}, unsupportedType(s)
 	}
-	t := Type{Base: Base(index), Sized: size != "", Array: match[5] != ""}
+	t := Type{Base: Base(index), Array: match[5] != "", Modifier: Modifier{Sized: size != ""}}
 	t.Size, _ = strconv.Atoi(size) // digits or nothing, which is 0
 	t.Scale, _ = strconv.Atoi(scale)
 	switch {

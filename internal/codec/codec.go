@@ -42,8 +42,11 @@ type Reader struct {
 // NewReader returns a reader of data.
 func NewReader(data string) Reader { return Reader{rest: data} }
 
-// Borrow returns a reader that shares data's memory, as does what it reads. data must not change while either is in use.
-func Borrow(data []byte) Reader { return NewReader(unsafe.String(unsafe.SliceData(data), len(data))) }
+// View returns a string that shares data's memory. data must not change while it is in use.
+func View(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+
+// Borrow returns a reader of View(data).
+func Borrow(data []byte) Reader { return NewReader(View(data)) }
 
 // More reports whether bytes are left.
 func (r *Reader) More() bool { return r.rest != "" }
@@ -85,17 +88,15 @@ func (r *Reader) Flags(flags ...*bool) {
 
 // Int reads a varint.
 func (r *Reader) Int() int64 {
-	if r.rest != "" && r.rest[0] < 0x80 {
-		n := int64(r.rest[0])
-		r.rest = r.rest[1:]
-		return n>>1 ^ -(n & 1)
+	var n uint64
+	for i, rest := 0, r.rest; i < len(rest) && i < binary.MaxVarintLen64; i++ {
+		if n |= uint64(rest[i]&0x7f) << (7 * i & 63); rest[i] < 0x80 {
+			r.rest = rest[i+1:]
+			return int64(n>>1) ^ -int64(n&1) // undoes the zigzag
+		}
 	}
-	n, size := binary.Varint([]byte(r.rest[:min(len(r.rest), binary.MaxVarintLen64)]))
-	if size <= 0 {
-		size = -1
-	}
-	r.Fixed(size)
-	return n
+	r.rest, r.damaged = "", true
+	return 0
 }
 
 // Text reads a string with its length.

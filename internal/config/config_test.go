@@ -82,7 +82,7 @@ func TestEveryField(t *testing.T) {
 		Name: "wine_list", Type: 2, Key: []string{"wine_name"}, OnDelete: "flag",
 		Columns: []Column{
 			{"wine_name", record.Type{Base: record.PlainText}},
-			{"price", record.Type{Base: record.Numeric, Sized: true, Size: 10, Scale: 2}},
+			{"price", record.Type{Base: record.Numeric, Modifier: record.Modifier{Sized: true, Size: 10, Scale: 2}}},
 			{"tags", record.Type{Base: record.PlainText, Array: true}},
 			{"since", record.Type{Base: record.Date}},
 		},
