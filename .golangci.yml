@@ -26,7 +26,7 @@ linters:
           allow: [redstream/record]
           deny: [{pkg: redstream/}]
         formats:
-          files: ["**/sources/*/*.go", "**/state/*.go", "**/pipeline/wire/*.go", "**/internal/pg/*.go", "**/internal/extsort/*.go", "!$test"]
+          files: ["**/sources/*/*.go", "**/state/*.go", "**/pipeline/wire/*.go", "**/internal/pg/*.go", "**/internal/extsort/*.go", "**/internal/lines/*.go", "!$test"]
           list-mode: lax
           allow: [redstream/record, redstream/historise, redstream/sources$, redstream/internal/codec]
           deny: [{pkg: redstream/}]

@@ -106,6 +106,19 @@ func TestNewestStatementsNeedNoHistory(t *testing.T) {
 	})
 }
 
+func TestLateLoadNeedsTheHistoryOnlyOfWhatItChanges(t *testing.T) {
+	for _, table := range model.Tables()[:4] {
+		for _, losesHeads := range []func() bool{never, func() bool { return true }} {
+			scenario := script(t, table, "full 1: a=A b=A c=A d=A", "full 3: a=A b=B c=B", "full 4: a=B b=C c=C", "event 5 @1: a=C", "full 2: a=A b=A c=D d=A")
+			w := newWorker(t, table)
+			w.losesHeads = losesHeads
+			if w.run(scenario.Deliveries, 0); w.repeatedLate != 3 || w.revised != 1 {
+				t.Errorf("%scost %+v", describe(scenario), w.tally)
+			}
+		}
+	}
+}
+
 func TestOneDayOfAStreamNeedsNoHistory(t *testing.T) {
 	for _, table := range model.Tables() {
 		scenario := script(t, table, "full 1: k=A", "event 1 @1: k=B", "event 1 @2: k=C?", "event 1: k=D", "event 1 @3: -k")
@@ -132,6 +145,7 @@ func TestScenariosReachTheHardParts(t *testing.T) {
 				"an empty technical period": slices.ContainsFunc(result.Rows, func(row model.Row) bool { return row.KnownTo < row.KnownFrom }),
 			}
 			if table.Kind == model.Type2 {
+				parts["a repeated late load"] = w.repeatedLate > 0
 				parts["a repeated load"], parts["a void delete"], parts["a merge"] = w.repeated > 0, result.Voids > 0, merges(result.Rows)
 			} else {
 				parts["a spared key"] = w.spared > 0

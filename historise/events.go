@@ -50,8 +50,7 @@ func (k *key) takeEvent(s Statement) bool {
 	if k.hasHistory {
 		k.remember(s)
 	}
-	if newest {
-		head.Steady = false
+	if head.interrupt(k.rule, s.Order); newest {
 		k.applyNewest([]Statement{s}, s.KnownAt)
 	} else {
 		k.applyLate(&s)

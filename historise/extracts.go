@@ -209,7 +209,8 @@ func (x *Extracts) claims(s *Statement) bool {
 
 // expand returns a key's statements, in b, in order and with the implied ones.
 // It leaves out an extract that repeats the one directly before it, which
-// changes nothing. It also sums up the extracts for the key's head.
+// changes nothing. It also sums up the extracts for the key's head, with the
+// stretches that have ended in b.ended.
 func (x *Extracts) expand(b *buffers, said []saying, loose []Statement) ([]Statement, Summary) {
 	all, fixed := b.all[:0], b.fixed[:0]
 	fixed = append(fixed, loose...)
@@ -226,15 +227,27 @@ func (x *Extracts) expand(b *buffers, said []saying, loose []Statement) ([]State
 	var summary Summary
 	var last record.Digest // what the end of all repeats, if repeatable
 	repeatable := false
+	b.ended = b.ended[:0]
+	// endStretch ends a steady summary at the next statement, or at until if that comes first.
+	endStretch := func(until Order) {
+		if len(fixed) > 0 && x.rule.compareOrder(fixed[0].Order, until) < 0 {
+			until = fixed[0].Order
+		}
+		if summary.Steady {
+			b.ended, summary.Steady = append(b.ended, Stretch{Said: summary.Said, Since: summary.Since, Until: until}), false
+		}
+	}
 	for _, i := range x.ordered {
 		e := &x.arrived[i]
 		if said[i].digest != summary.Said || said[i].rowDated {
+			endStretch(e.Order)
 			summary = Summary{Said: said[i].digest, Since: e.Order}
 		}
 		if said[i].rowDated {
 			continue
 		}
 		for len(fixed) > 0 && x.rule.Compare(fixed[0], Statement{Order: e.Order}) < 0 {
+			endStretch(e.Order)
 			all, fixed, repeatable = append(all, fixed[0]), fixed[1:], false
 		}
 		if !repeatable || last != said[i].digest {
@@ -243,10 +256,13 @@ func (x *Extracts) expand(b *buffers, said []saying, loose []Statement) ([]State
 			last, repeatable = said[i].digest, x.rule.repeatable(all[before:])
 			summary.Since = e.Order
 		}
+		summary.Steady = repeatable
+	}
+	if len(fixed) > 0 {
+		endStretch(fixed[0].Order)
 	}
 	all = append(all, fixed...)
 	b.all = all
-	summary.Steady = repeatable && len(fixed) == 0
 	if n := len(x.ordered); n > 0 && said[x.ordered[n-1]].rowDated {
 		summary.Steady = lastOnTheirDays(summary.Since.Load, all)
 	}

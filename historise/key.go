@@ -42,6 +42,7 @@ type buffers struct {
 	everLoose, fixed, all, toStore []Statement
 	window                         []Statement
 	rows                           []openRow
+	earlier, ended                 []Stretch
 	tail                           []Version
 }
 
@@ -67,8 +68,15 @@ func (k *key) restate(extracts *Extracts, said []saying, loose []Statement) []St
 	knownAt := k.Head.KnownAt
 	k.Head = NewHead()
 	k.Head.Summary, k.Head.KnownAt = summary, knownAt
+	k.setEarlier(k.buffers.ended)
 	k.Head.follow(all)
 	return all
+}
+
+// setEarlier gives the head a copy of stretches.
+func (k *key) setEarlier(stretches []Stretch) {
+	k.buffers.earlier = append(k.buffers.earlier[:0], stretches...)
+	k.Head.Earlier = k.buffers.earlier
 }
 
 // take reports false if the statements need a history that is not at hand.
@@ -92,6 +100,7 @@ func (k *key) finish() *Change {
 		}
 	}
 	k.buffers.tail, k.Head.Open = tail, tail
+	k.buffers.earlier, k.Head.Earlier = k.Head.Earlier, k.Head.Earlier[max(len(k.Head.Earlier)-mostStretches, 0):]
 	return &k.Change
 }
 

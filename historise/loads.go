@@ -42,6 +42,12 @@ func (k *key) takeLoad(statements []Statement) bool {
 		if !k.fitsHead(all) || len(said) > 0 && !k.scope.past.precede(arriving.arrived[0].Order) {
 			return false
 		}
+		if len(all) > 0 {
+			k.Head.interrupt(k.rule, all[0].Order)
+		}
+		if len(said) > 0 {
+			k.Head.interrupt(k.rule, arriving.arrived[0].Order)
+		}
 		var implied record.Digest
 		for i := range said {
 			if k.rule.Table == Periods {

@@ -63,10 +63,29 @@ func (p *Pass) Repeats(summary Summary, statements []Statement) bool {
 	if !summary.Steady || len(extracts) == 0 || p.rule.compareOrder(extracts[0].Order, summary.Since) < 0 {
 		return false
 	}
+	return allSay(extracts, statements, summary.Said)
+}
+
+// RepeatsEarlier is Repeats for a late load.
+func (p *Pass) RepeatsEarlier(head *Head, statements []Statement) bool {
+	extracts := p.arrival.Extracts
+	if len(extracts) == 0 || extracts[0].RowDated {
+		return false
+	}
+	for _, s := range head.Earlier {
+		if p.rule.compareOrder(s.Since, extracts[0].Order) < 0 && p.rule.compareOrder(extracts[len(extracts)-1].Order, s.Until) < 0 {
+			return allSay(extracts, statements, s.Said)
+		}
+	}
+	return false
+}
+
+// allSay reports whether statements are nothing but each extract saying digest.
+func allSay(extracts []Extract, statements []Statement, digest record.Digest) bool {
 	claimed := 0
 	for i := range extracts {
 		said := extracts[i].says(statements)
-		if said.digest != summary.Said {
+		if said.digest != digest {
 			return false
 		}
 		claimed += len(said.statements)
@@ -86,6 +105,7 @@ func (p *Pass) Spares(head *Head) bool {
 func (p *Pass) Apply(unit Unit, head Head, statements []Statement) (*Change, bool) {
 	k := p.start(unit)
 	k.Head = head
+	k.setEarlier(head.Earlier)
 	for _, v := range head.Open {
 		k.open = append(k.open, openRow{Version: v})
 	}

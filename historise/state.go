@@ -36,6 +36,16 @@ type Summary struct {
 	Since  Order
 }
 
+// Stretch is a Summary that was steady until a later statement came. A late
+// extract between Since and Until that says the same changes nothing.
+type Stretch struct {
+	Said         record.Digest
+	Since, Until Order
+}
+
+// mostStretches bounds a head. Beneath more changes than that, a late load needs the key's history.
+const mostStretches = 6
+
 // Deletion is what a day's deletes mean for values that follow them on that day.
 type Deletion uint8
 
@@ -51,6 +61,8 @@ const (
 // Head is what a key's next statement needs, if it is the newest.
 type Head struct {
 	Summary
+	// Earlier has the newest stretches, oldest first.
+	Earlier []Stretch
 	// Last is the order of the newest statement, and Deletion concerns its day.
 	Last     Order
 	Deletion Deletion
@@ -72,6 +84,16 @@ type Head struct {
 func NewHead() Head {
 	const before = record.FirstDay - 1
 	return Head{Last: Order{Day: before, Delivery: before}, Horizon: before, EventDay: before}
+}
+
+// interrupt ends the head's stretches, and its steadiness, at a new statement.
+func (h *Head) interrupt(rule Rule, at Order) {
+	if h.Steady {
+		h.Earlier, h.Steady = append(h.Earlier, Stretch{Said: h.Said, Since: h.Since, Until: at}), false
+	}
+	for i := len(h.Earlier) - 1; i >= 0 && rule.compareOrder(at, h.Earlier[i].Until) < 0; i-- {
+		h.Earlier[i].Until = at
+	}
 }
 
 // follow moves the head past statements, which are in order and its newest.

@@ -34,7 +34,7 @@ type worker struct {
 // tally counts the paths that units took, and what they stored.
 type tally struct {
 	repeated, spared, applied, revised int
-	replays, written                   int
+	repeatedLate, replays, written     int
 }
 
 func never() bool { return false }
@@ -122,6 +122,8 @@ func (w *worker) visit(pass *historise.Pass, unit historise.Unit, statements []h
 		w.flush(unit, pass.Revise(unit, historise.History{}, statements))
 	case pass.Repeats(head.Summary, statements):
 		w.repeated++
+	case pass.RepeatsEarlier(&head, statements):
+		w.repeatedLate++
 	case len(statements) == 0 && pass.Spares(&head):
 		w.spared++
 	default:
@@ -169,7 +171,7 @@ func (w *worker) flush(unit historise.Unit, change *historise.Change) {
 }
 
 func (w *worker) keepHead(unit historise.Unit, head historise.Head) {
-	head.Open = slices.Clone(head.Open)
+	head.Open, head.Earlier = slices.Clone(head.Open), slices.Clone(head.Earlier)
 	w.heads[unit] = head
 }
 

@@ -16,10 +16,17 @@ func (s Stored) Summary() (historise.Summary, error) {
 	return summary, damage(r.Err())
 }
 
-// Head decodes the whole head. Its rows are appended to open.
-func (s Stored) Head(open []historise.Version) (historise.Head, error) {
+// Read decodes the whole head into h, whose slices it reuses.
+func (s Stored) Read(h *historise.Head) error {
 	r := codec.NewReader(string(s))
-	h := historise.Head{Summary: readSummary(&r), Last: readOrder(&r), Deletion: historise.Deletion(r.Byte())}
+	*h = historise.Head{Summary: readSummary(&r), Earlier: h.Earlier[:0], Open: h.Open[:0]}
+	for range r.Byte() {
+		var stretch historise.Stretch
+		copy(stretch.Said[:], r.Fixed(len(stretch.Said)))
+		stretch.Since, stretch.Until = readOrder(&r), readOrder(&r)
+		h.Earlier = append(h.Earlier, stretch)
+	}
+	h.Last, h.Deletion = readOrder(&r), historise.Deletion(r.Byte())
 	h.KnownAt, h.Horizon = record.Instant(r.Int()), h.Last.Day+record.Day(r.Int())
 	if h.Position = record.Position(r.Text()); h.Position != "" {
 		h.EventDay, h.SnapshotTime = record.Day(r.Int()), record.Instant(r.Int())
@@ -30,14 +37,18 @@ func (s Stored) Head(open []historise.Version) (historise.Head, error) {
 		v := historise.Version{From: record.Day(r.Int()), To: record.OpenDay - record.Day(r.Int()), KnownFrom: h.KnownAt - record.Instant(r.Int())}
 		r.Flags(&v.Inactive)
 		v.Row = record.Row(r.Text())
-		open = append(open, v)
+		h.Open = append(h.Open, v)
 	}
-	h.Open = open
-	return h, damage(r.Err())
+	return damage(r.Err())
 }
 
 func appendHead(dst []byte, h *historise.Head) []byte {
 	dst = appendOrder(append(append(dst, h.Said[:]...), codec.Flags(h.Steady)), h.Since)
+	dst = append(dst, byte(len(h.Earlier)))
+	for i := range h.Earlier {
+		stretch := &h.Earlier[i]
+		dst = appendOrder(appendOrder(append(dst, stretch.Said[:]...), stretch.Since), stretch.Until)
+	}
 	dst = append(appendOrder(dst, h.Last), byte(h.Deletion))
 	dst = codec.AppendInt(codec.AppendInt(dst, h.KnownAt), h.Horizon-h.Last.Day)
 	if dst = codec.AppendString(dst, h.Position); h.Position != "" {

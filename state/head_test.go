@@ -36,6 +36,9 @@ func drawOrder(t *rapid.T) historise.Order {
 func drawHead(t *rapid.T) historise.Head {
 	h := historise.NewHead()
 	h.Summary = historise.Summary{Said: rapid.Make[record.Digest]().Draw(t, "said"), Steady: rapid.Bool().Draw(t, "steady"), Since: drawOrder(t)}
+	for range rapid.IntRange(0, 2).Draw(t, "stretches") {
+		h.Earlier = append(h.Earlier, historise.Stretch{Said: rapid.Make[record.Digest]().Draw(t, "said"), Since: drawOrder(t), Until: drawOrder(t)})
+	}
 	h.Last, h.KnownAt, h.Horizon = drawOrder(t), drawInstant(t), drawDay(t)
 	h.Deletion = historise.Deletion(rapid.ByteMax(byte(historise.PeriodDeletion)).Draw(t, "deletion"))
 	if h.Position = record.Position(rapid.String().Draw(t, "position")); h.Position != "" {
@@ -55,7 +58,8 @@ func TestHeadRoundTrip(t *testing.T) {
 		want := drawHead(t)
 		stored := Stored(appendHead(nil, &want))
 		summary, summaryErr := stored.Summary()
-		got, err := stored.Head(nil)
+		var got historise.Head
+		err := stored.Read(&got)
 		clear(stored) // as Pebble may, once the cursor moves
 		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("head %+v with error %v, want %+v", got, err, want)
@@ -72,7 +76,7 @@ func TestHeadCutShortIsDamaged(t *testing.T) {
 		head.Open = nil // a cut between two rows would go unnoticed
 		stored := Stored(appendHead(nil, &head))
 		for length := range len(stored) {
-			if _, err := stored[:length].Head(nil); !errors.Is(err, ErrDamaged) {
+			if err := stored[:length].Read(&historise.Head{}); !errors.Is(err, ErrDamaged) {
 				t.Fatalf("the first %d bytes of %x give error %v", length, stored, err)
 			}
 		}
@@ -81,7 +85,7 @@ func TestHeadCutShortIsDamaged(t *testing.T) {
 
 // A field that is added to Head must be encoded, drawn above, and counted here.
 func TestEveryFieldOfAHeadIsKnown(t *testing.T) {
-	if n := len(reflect.VisibleFields(reflect.TypeFor[historise.Head]())); n != 12 {
+	if n := len(reflect.VisibleFields(reflect.TypeFor[historise.Head]())); n != 13 {
 		t.Errorf("Head has %d fields: encode the new ones, and rename formatFolder", n)
 	}
 }

@@ -11,15 +11,25 @@ import (
 
 // Shard is the heads of one domain in one partition.
 type Shard struct {
-	db *pebble.DB
-	// prefix is also the key of the shard's token: no unit is empty.
-	prefix []byte
+	db                *pebble.DB
+	store             *Store
+	domain, partition int32
+	// prefix starts the key of each head.
+	prefix, tokenKey []byte
 }
+
+// Tokens lie apart from heads, so that one in the write buffer never stands in the way of an ingestion.
+const (
+	tokenSpace = iota
+	headSpace
+)
 
 // Shard returns a domain's part of a partition.
 func (s *Store) Shard(domain, partition int32) Shard {
-	prefix := binary.BigEndian.AppendUint32(nil, uint32(domain))
-	return Shard{db: s.db, prefix: binary.BigEndian.AppendUint16(prefix, uint16(partition))}
+	in := func(space byte) []byte {
+		return binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint32([]byte{space}, uint32(domain)), uint16(partition))
+	}
+	return Shard{db: s.db, store: s, domain: domain, partition: partition, prefix: in(headSpace), tokenKey: in(tokenSpace)}
 }
 
 func (s Shard) key(dst []byte, unit historise.Unit) []byte {
@@ -28,7 +38,7 @@ func (s Shard) key(dst []byte, unit historise.Unit) []byte {
 
 // Token returns the token of the last batch; zero if the shard is empty.
 func (s Shard) Token() (int64, error) {
-	value, closer, err := s.db.Get(s.prefix)
+	value, closer, err := s.db.Get(s.tokenKey)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return 0, nil
 	}
@@ -44,34 +54,8 @@ const Unfinished = -1
 
 // Clear empties the shard.
 func (s Shard) Clear() error {
-	return damage(s.db.DeleteRange(s.prefix, s.key(nil, historise.EndOfUnits), pebble.NoSync))
-}
-
-// Batch is heads that are stored together.
-type Batch struct {
-	shard      Shard
-	batch      *pebble.Batch
-	key, value []byte
-}
-
-// NewBatch starts a batch, which takes effect with Commit.
-func (s Shard) NewBatch() *Batch {
-	return &Batch{shard: s, batch: s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(16 << 20))}
-}
-
-// Put adds a head.
-func (b *Batch) Put(unit historise.Unit, head *historise.Head) error {
-	b.key, b.value = b.shard.key(b.key, unit), appendHead(b.value[:0], head)
-	return damage(b.batch.Set(b.key, b.value, nil))
-}
-
-// Size is the batch's size in bytes.
-func (b *Batch) Size() int { return b.batch.Len() }
-
-// Commit stores the heads and the shard's new token, all or nothing.
-func (b *Batch) Commit(token int64) error {
-	err := b.batch.Set(b.shard.prefix, binary.AppendVarint(nil, token), nil)
-	return damage(errors.Join(err, b.batch.Commit(pebble.NoSync), b.batch.Close()))
+	batch := s.db.NewBatch()
+	return damage(errors.Join(batch.Delete(s.tokenKey, nil), batch.DeleteRange(s.prefix, s.key(nil, historise.EndOfUnits), nil), batch.Commit(pebble.NoSync), batch.Close()))
 }
 
 // Cursor reads a shard's heads in ascending order of unit.

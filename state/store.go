@@ -11,6 +11,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/gofrs/flock"
 )
 
@@ -46,6 +48,8 @@ type Store struct {
 	path   string
 	lock   *flock.Flock
 	memory Memory
+
+	options *pebble.Options
 }
 
 // Open opens the store in dir, or a new one if what is there cannot be read.
@@ -74,10 +78,11 @@ func Open(dir string, memory Memory) (*Store, error) {
 
 func (s *Store) open() (err error) {
 	// Heads hold users' values.
-	if err := os.MkdirAll(s.path, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Join(s.path, ingestFolder), 0o700); err != nil {
 		return err
 	}
 	options := &pebble.Options{
+		FS:                          unsyncedFS{vfs.Default},
 		DisableWAL:                  true,
 		FormatMajorVersion:          pebble.FormatNewest,
 		CacheSize:                   int64(s.memory),
@@ -91,10 +96,25 @@ func (s *Store) open() (err error) {
 		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
 	}
 	options.Levels[0].BlockSize = 8 << 10
+	// Compressing costs a load a fifth of its time, to save two fifths of the folder.
+	options.Levels[0].Compression = func() *sstable.CompressionProfile {
+		return sstable.NoCompression
+	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	options.TargetFileSizes[0] = 16 << 20
-	s.db, err = pebble.Open(s.path, options)
-	return err
+	if s.memory == ForLoads {
+		// Each load adds a layer. Its cursor minds them less than a stream's lookups do.
+		options.L0CompactionThreshold = 24
+	}
+	options.EnsureDefaults()
+	s.options = options
+	if s.db, err = pebble.Open(s.path, options); err != nil {
+		return err
+	}
+	if err = s.clearMarked(); err != nil {
+		return errors.Join(err, s.db.Close())
+	}
+	return nil
 }
 
 // quiet drops Pebble's messages, which can quote keys.
@@ -105,7 +125,11 @@ func (quiet) Errorf(string, ...any) {}
 
 // Close writes the store out for the next start.
 func (s *Store) Close() error {
-	return errors.Join(s.db.Flush(), s.db.Close(), s.lock.Unlock())
+	err := errors.Join(s.db.Flush(), s.db.Close())
+	if err == nil {
+		err = os.RemoveAll(filepath.Join(s.path, ingestFolder))
+	}
+	return errors.Join(err, s.lock.Unlock())
 }
 
 // Discard closes the store and removes it.

@@ -49,8 +49,8 @@ func scan(shard Shard) (heads contents, err error) {
 	heads = contents{}
 	for err = cursor.Seek(""); err == nil && cursor.Before(historise.EndOfUnits); err = cursor.Next() {
 		stored, err := cursor.Stored()
-		head, headErr := stored.Head(nil)
-		if err = errors.Join(err, headErr); err != nil {
+		var head historise.Head
+		if err = errors.Join(err, stored.Read(&head)); err != nil {
 			return nil, err
 		}
 		heads[cursor.Unit()] = head.KnownAt

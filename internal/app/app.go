@@ -71,5 +71,5 @@ func (a *App) dataDir() string { return filepath.Join(a.Config.Dir, "data") }
 func (a *App) folders() (*file.Folders, error) { return file.OpenFolders(a.dataDir()) }
 
 func (a *App) publisher(s *stage.Stage) *publish.Env {
-	return &publish.Env{Pool: a.Pool, Stage: s, Catalog: a.catalog, Zone: a.Config.Timezone, TempDir: a.ownDir("tmp"), Log: a.log}
+	return &publish.Env{Pool: a.Pool, Stage: s, Catalog: a.catalog, Zone: a.Config.Timezone, TempDir: a.ownDir("tmp"), LinesDir: a.ownDir("lines"), Log: a.log}
 }

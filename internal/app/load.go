@@ -84,5 +84,5 @@ func loadFile(ctx context.Context, env *publish.Env, request publish.Request, pa
 	}
 	defer func() { err = errors.Join(err, input.Close()) }()
 	request.Name = filepath.Base(path)
-	return env.Load(ctx, &request, io.TeeReader(input, copied))
+	return env.Load(ctx, &request, input, copied)
 }

@@ -6,10 +6,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
-	"strings"
+
+	"redstream/internal/codec"
 )
 
-const blockSize = 1 << 20
+// blockSize is about how many bytes of pairs are allocated, written and read at once.
+const blockSize = 256 << 10
 
 // Sorter collects pairs and returns them by key, and equal keys in the order added.
 type Sorter struct {
@@ -17,59 +19,77 @@ type Sorter struct {
 	memory int
 
 	// Pairs lie in large blocks and entries have no pointers, which keeps the
-	// garbage collector out of it.
-	blocks  []*strings.Builder
-	entries []entry
-	size    int
-	sorted  bool
-	runs    []*run
+	// garbage collector out of it. A spill leaves its blocks spare.
+	blocks, spare    [][]byte
+	entries, scratch []entry
+	size             int
+	runs             []*run
+
+	lastKey []byte
+	// mixed says that some key did not follow the one before it, and sorted that entries are in order all the same.
+	mixed, sorted bool
 }
 
 type entry struct {
-	prefix                           uint64
-	block, start, keyEnd, payloadEnd uint32
+	prefix       uint64
+	block, start uint32
 }
 
 const (
-	entrySize  = 24
+	entrySize  = 16
 	prefixSize = 8
 )
 
 // New returns a sorter that spills to nameless files in dir whenever it holds memory bytes.
 func New(dir string, memory int) *Sorter { return &Sorter{dir: dir, memory: memory} }
 
+// Ascending reports whether each key was greater than the one added before it, so that none is repeated.
+func (s *Sorter) Ascending() bool { return !s.mixed }
+
 // Add copies a pair.
 func (s *Sorter) Add(key, payload []byte) error {
-	length := len(key) + len(payload)
-	if n := len(s.blocks); n == 0 || s.blocks[n-1].Len()+length > blockSize {
-		if s.size >= s.memory {
-			if err := s.spill(); err != nil {
-				return err
-			}
-		}
-		s.blocks = append(s.blocks, &strings.Builder{})
-		if n > 0 { // the first block grows as needed, for the sake of small inputs
-			s.blocks[len(s.blocks)-1].Grow(max(length, blockSize))
+	s.mixed = s.mixed || s.lastKey != nil && string(key) <= string(s.lastKey)
+	s.lastKey, s.sorted = append(slices.Grow(s.lastKey[:0], 1), key...), !s.mixed
+
+	length := len(key) + len(payload) + 2*binary.MaxVarintLen32
+	if n := len(s.blocks); n == 0 || len(s.blocks[n-1])+length > blockSize {
+		if err := s.startBlock(); err != nil {
+			return err
 		}
 	}
-	block := s.blocks[len(s.blocks)-1]
-	start := uint32(block.Len())
+	last := len(s.blocks) - 1
 	if len(s.entries) == cap(s.entries) {
 		s.entries = slices.Grow(s.entries, len(s.entries)) // append would grow it in many small steps
 	}
-	s.entries = append(s.entries, entry{
-		prefix: prefixOf(key), block: uint32(len(s.blocks) - 1),
-		start: start, keyEnd: start + uint32(len(key)), payloadEnd: start + uint32(length),
-	})
-	block.Write(key)
-	block.Write(payload)
-	s.size, s.sorted = s.size+length+entrySize, false
+	s.entries = append(s.entries, entry{prefix: prefixOf(key), block: uint32(last), start: uint32(len(s.blocks[last]))})
+	s.blocks[last] = appendPair(s.blocks[last], key, payload)
+	s.size += length + entrySize
 	return nil
 }
 
+func (s *Sorter) startBlock() error {
+	if s.size >= s.memory {
+		if err := s.spill(); err != nil {
+			return err
+		}
+	}
+	var block []byte
+	if n := len(s.spare); n > 0 {
+		block, s.spare = s.spare[n-1][:0], s.spare[:n-1]
+	} else if len(s.blocks) > 0 { // the first block grows as needed, for the sake of small inputs
+		block = make([]byte, 0, blockSize)
+	}
+	s.blocks = append(s.blocks, block)
+	return nil
+}
+
+func appendPair[S string | []byte](dst []byte, key, payload S) []byte {
+	return codec.AppendString(codec.AppendString(dst, key), payload)
+}
+
 func (s *Sorter) pair(e entry) (key, payload string) {
-	block := s.blocks[e.block].String()
-	return block[e.start:e.keyEnd], block[e.keyEnd:e.payloadEnd]
+	r := codec.Borrow(s.blocks[e.block][e.start:])
+	return r.Text(), r.Text()
 }
 
 func prefixOf[S string | []byte](key S) uint64 {
@@ -82,7 +102,7 @@ func prefixOf[S string | []byte](key S) uint64 {
 // prefixes hold the next ones. Comparing prefixes touches no block, so a key is
 // read once for each eight bytes that it shares, not once for each comparison.
 func (s *Sorter) sort(entries []entry, depth int) {
-	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.prefix, b.prefix) })
+	s.sortByPrefix(entries)
 	for len(entries) > 0 {
 		n, prefix := 1, entries[0].prefix
 		for n < len(entries) && entries[n].prefix == prefix {
@@ -102,8 +122,10 @@ func (s *Sorter) sort(entries []entry, depth int) {
 			s.sort(tied, depth+prefixSize)
 		} else {
 			// These keys differ at most in zeros at their end.
-			slices.SortFunc(tied, func(a, b entry) int {
-				return cmp.Or(cmp.Compare(a.keyEnd-a.start, b.keyEnd-b.start), cmp.Compare(a.block, b.block), cmp.Compare(a.start, b.start))
+			slices.SortStableFunc(tied, func(a, b entry) int {
+				keyA, _ := s.pair(a)
+				keyB, _ := s.pair(b)
+				return cmp.Compare(len(keyA), len(keyB))
 			})
 		}
 		for i := range tied {
@@ -112,60 +134,79 @@ func (s *Sorter) sort(entries []entry, depth int) {
 	}
 }
 
-// Groups calls visit for each key in order, with its payloads. The slice is
-// reused; the strings are not. Groups can be called again, also after Add.
-func (s *Sorter) Groups(visit func(key string, payloads []string) error) error {
-	var current string
-	var payloads []string
-	err := s.each(func(key, payload string) error {
-		if key != current && len(payloads) > 0 {
-			if err := visit(current, payloads); err != nil {
-				return err
-			}
-			payloads = payloads[:0]
+// sortByPrefix is a stable radix sort.
+func (s *Sorter) sortByPrefix(entries []entry) {
+	if len(entries) < 64 {
+		slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.prefix, b.prefix) })
+		return
+	}
+	var differing uint64
+	for _, e := range entries {
+		differing |= e.prefix ^ entries[0].prefix
+	}
+	s.scratch = slices.Grow(s.scratch[:0], len(entries))
+	from, to := entries, s.scratch[:len(entries)]
+	for shift := 0; shift < 64; shift += 8 {
+		if byte(differing>>shift) == 0 {
+			continue
 		}
-		current, payloads = key, append(payloads, payload)
-		return nil
-	})
-	if err != nil || len(payloads) == 0 {
-		return err
+		var places [256]int
+		for _, e := range from {
+			places[byte(e.prefix>>shift)]++
+		}
+		next := 0
+		for digit, count := range places {
+			places[digit], next = next, next+count
+		}
+		for _, e := range from {
+			digit := byte(e.prefix >> shift)
+			to[places[digit]] = e
+			places[digit]++
+		}
+		from, to = to, from
 	}
-	return visit(current, payloads)
+	copy(entries, from)
 }
 
-func (s *Sorter) each(visit func(key, payload string) error) error {
-	if len(s.runs) == 0 {
-		return s.eachInMemory(visit)
-	}
-	if err := s.spill(); err != nil {
-		return err
-	}
-	return merge(s.runs, visit)
-}
-
-func (s *Sorter) eachInMemory(visit func(key, payload string) error) error {
+// ordered returns the entries in order.
+func (s *Sorter) ordered() []entry {
 	if !s.sorted {
 		s.sort(s.entries, 0)
 		s.sorted = true
 	}
-	for _, e := range s.entries {
-		if err := visit(s.pair(e)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.entries
 }
 
 func (s *Sorter) spill() error {
 	if len(s.entries) == 0 {
 		return nil
 	}
-	r, err := writeRun(s.dir, s.eachInMemory)
+	r, err := writeRun(s.dir, s.frames)
 	if err != nil {
 		return err
 	}
-	s.runs, s.blocks, s.entries, s.size = append(s.runs, r), nil, s.entries[:0], 0
+	// A block that a large pair has stretched would escape the limit.
+	s.spare = append(s.spare, slices.DeleteFunc(s.blocks, func(block []byte) bool { return cap(block) > 2*blockSize })...)
+	s.runs, s.blocks, s.entries, s.size = append(s.runs, r), s.blocks[:0], s.entries[:0], 0
 	return nil
+}
+
+// frames yields the pairs that are in memory, in order, a block's worth at a time.
+func (s *Sorter) frames(yield func([]byte) bool) {
+	if !s.mixed {
+		slices.Values(s.blocks)(yield)
+		return
+	}
+	var frame []byte
+	for i, e := range s.ordered() {
+		key, payload := s.pair(e)
+		if frame = appendPair(frame, key, payload); len(frame) >= blockSize || i == len(s.entries)-1 {
+			if !yield(frame) {
+				return
+			}
+			frame = frame[:0]
+		}
+	}
 }
 
 // Close frees the sorter's memory and files.

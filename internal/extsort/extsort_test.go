@@ -28,13 +28,16 @@ func expectGroups(t rapid.TB, s *Sorter, want map[string][]string) {
 	var keys []string
 	got := map[string][]string{}
 	err := s.Groups(func(key string, payloads []string) error {
-		keys, got[key] = append(keys, key), slices.Clone(payloads)
+		key = strings.Clone(key)
+		keys = append(keys, key)
+		for _, payload := range payloads {
+			got[key] = append(got[key], strings.Clone(payload))
+		}
 		return nil
 	})
 	if err != nil || !slices.Equal(keys, slices.Sorted(maps.Keys(want))) {
 		t.Fatalf("keys %q with error %v, want those of %.20q in order", keys, err, want)
 	}
-	// Comparing only now also shows that the strings outlive the visit.
 	if !maps.EqualFunc(got, want, slices.Equal) {
 		t.Fatalf("groups %.20q, want %.20q", got, want)
 	}
@@ -44,12 +47,19 @@ func TestSortsStablyAndRepeatably(t *testing.T) {
 	dir, padding, spilled := t.TempDir(), strings.Repeat("p", blockSize+1), 0
 	// Keys that agree in their first eight bytes, or differ only by trailing zeros.
 	keys := rapid.StringMatching(`(12345678)?[\x00a]{0,2}`)
-	sizes := rapid.SampledFrom([]int{0, 0, 0, 1, 100, frameSize, blockSize / 2, blockSize + 1})
+	sizes := rapid.SampledFrom([]int{0, 0, 0, 1, 100, blockSize / 2, blockSize + 1})
 	rapid.Check(t, func(t *rapid.T) {
 		s := New(dir, rapid.SampledFrom([]int{0, blockSize, 1 << 30}).Draw(t, "memory"))
 		want := map[string][]string{}
+		var added []string
 		for round := range 2 {
-			for i, key := range rapid.SliceOfN(keys, 0, 20).Draw(t, "keys") {
+			batch := rapid.SliceOfN(keys, 0, 20).Draw(t, "keys")
+			if rapid.Bool().Draw(t, "ascending") {
+				slices.Sort(batch)
+				batch = slices.Compact(batch)
+			}
+			added = append(added, batch...)
+			for i, key := range batch {
 				payload := fmt.Sprint(round, i) + padding[:sizes.Draw(t, "size")]
 				if err := s.Add([]byte(key), []byte(payload)); err != nil {
 					t.Fatal(err)
@@ -57,6 +67,9 @@ func TestSortsStablyAndRepeatably(t *testing.T) {
 				want[key] = append(want[key], payload)
 			}
 			expectGroups(t, s, want)
+			if ascending := slices.IsSorted(added) && len(want) == len(added); s.Ascending() != ascending {
+				t.Fatalf("Ascending is %t after %q", s.Ascending(), added)
+			}
 		}
 		expectGroups(t, s, want)
 		if len(s.runs) > 1 {

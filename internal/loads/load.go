@@ -4,6 +4,7 @@ package loads
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -114,14 +115,28 @@ func Neighbours(ctx context.Context, db pg.Querier, l *Load) (before, after *Loa
 	return before, after, err
 }
 
-// KeySampleOn returns the key sample of the full load that alone decides which
-// keys the domain has on day, or nil if no load does.
-func KeySampleOn(ctx context.Context, db pg.Querier, domain int32, day record.Day) (sample []byte, err error) {
+// Baseline is the full load that alone decides which keys a domain has on a day.
+// Its ID is zero if no load does. It has its KnownAt, its Checksum and, unless it had rejected rows, its KeySample.
+type Baseline struct {
+	Load
+	// Newest says that the domain has had nothing but such loads, and none for a later day.
+	Newest bool
+}
+
+// BaselineOn returns a domain's baseline.
+func BaselineOn(ctx context.Context, db pg.Querier, domain int32, day record.Day) (*Baseline, error) {
+	var b Baseline
+	var knownAt time.Time
 	// Streams and deltas can add keys on any day, and only plain full loads keep a sample.
-	err = db.QueryRow(ctx, `SELECT CASE
-		WHEN NOT streamed AND NOT EXISTS (SELECT FROM red.loads WHERE domain_id = $1 AND status = 'loaded' AND key_sample IS NULL)
-		THEN (SELECT CASE WHEN rows_rejected = 0 THEN key_sample END FROM red.loads
-			WHERE domain_id = $1 AND status = 'loaded' AND bdate <= $2 ORDER BY bdate DESC, load_id DESC LIMIT 1)
-		END FROM red.domains WHERE domain_id = $1`, domain, day.Time()).Scan(&sample)
-	return sample, err
+	const loaded = `FROM red.loads WHERE domain_id = $1 AND status = 'loaded'`
+	err := db.QueryRow(ctx, `SELECT NOT EXISTS (SELECT `+loaded+` AND bdate > $2),
+			coalesce(load_id, 0), coalesce(known_at, 'epoch'), coalesce(sha256, ''), CASE WHEN rows_rejected = 0 THEN key_sample END
+		FROM red.domains LEFT JOIN (SELECT * `+loaded+` AND bdate <= $2 ORDER BY bdate DESC, load_id DESC LIMIT 1) l USING (domain_id)
+		WHERE domain_id = $1 AND NOT streamed AND NOT EXISTS (SELECT `+loaded+` AND key_sample IS NULL)`, domain, day.Time()).
+		Scan(&b.Newest, &b.ID, &knownAt, &b.Checksum, &b.KeySample)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = nil
+	}
+	b.KnownAt = record.InstantOf(knownAt)
+	return &b, err
 }

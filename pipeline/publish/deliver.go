@@ -8,7 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"redstream/historise"
 	"redstream/internal/catalog"
+	"redstream/internal/codec"
+	"redstream/internal/lines"
 	"redstream/internal/loads"
 	"redstream/pipeline/wire"
 )
@@ -49,7 +52,13 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft, dated boo
 	if err != nil {
 		return err
 	}
-	if d.Reason, err = e.check(ctx, d, before, after); d.Reason != "" || err != nil {
+	baseline := &loads.Baseline{}
+	if d.sampled() {
+		if baseline, err = loads.BaselineOn(ctx, e.Pool, d.DomainID, d.Day); err != nil {
+			return err
+		}
+	}
+	if d.Reason, err = e.check(ctx, d, baseline, before, after); d.Reason != "" || err != nil {
 		return err
 	}
 	for _, binding := range d.bindings {
@@ -70,13 +79,23 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft, dated boo
 	if err := lease.Begin(ctx, &d.Load, request.KnownAt, d.rejected); err != nil {
 		return err
 	}
+	var kept *lines.Writer
+	if d.hashed && baseline.Newest && len(d.rejected) == 0 && d.Duplicates == 0 {
+		kept = lines.NewWriter(e.linesPath(d), e.linesLabel(d, &d.Load))
+		defer kept.Discard()
+	}
 	if err = storePlaces(ctx, lease.Conn, d, moves); err == nil {
-		err = e.publish(ctx, d)
+		err = e.publish(ctx, d, kept)
 	}
 	// Even after an interruption, so that the load does not hold up the views.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
 	defer cancel()
 	loaded, settleErr := lease.Settle(ctx, &d.Load)
+	if loaded && kept != nil {
+		if err := kept.Commit(); err != nil {
+			e.Log.Warn("the load's lines were not noted, so the next load reads every one", "error", err)
+		}
+	}
 	if loaded {
 		return nil
 	}
@@ -89,26 +108,15 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft, dated boo
 const settleTimeout = 10 * time.Minute
 
 // check returns why the load must be held, or "".
-func (e *Env) check(ctx context.Context, d *draft, before, after *loads.Load) (string, error) {
-	var earlier []byte
-	var err error
-	if d.sampled() {
-		if earlier, err = loads.KeySampleOn(ctx, e.Pool, d.DomainID, d.Day); err != nil {
+func (e *Env) check(ctx context.Context, d *draft, baseline *loads.Baseline, before, after *loads.Load) (string, error) {
+	if d.earlier != nil {
+		if err := d.checkUnchanged(baseline); err != nil {
 			return "", err
 		}
 	}
-	sample, oversized := newSampler(earlier), ""
-	err = d.groups(true, func(g *group) error {
-		if slices.ContainsFunc(g.statements, keeps) {
-			sample.add(g.bsk)
-		}
-		if oversized == "" && d.events == nil {
-			oversized = d.tooLarge(g)
-		}
-		return nil
-	})
+	oversized, err := d.checkRepeatedKeys()
 	if d.sampled() {
-		d.KeySample = sample.encode()
+		d.KeySample = d.sample.encode()
 	}
 	if reason := cmp.Or(d.tooManyRejected(), oversized); reason != "" || err != nil || d.Forced || d.events != nil {
 		return reason, err
@@ -119,24 +127,35 @@ func (e *Env) check(ctx context.Context, d *draft, before, after *loads.Load) (s
 	if d.Rows == 0 {
 		return "it is a full load without rows, which would delete every key. If that is meant, load it with --force", nil
 	}
-	if sample.keepsMost() {
+	if d.earlier != nil || d.sample.hasMostOf(baseline.KeySample) {
 		return "", nil
 	}
 	return e.massDelete(ctx, d)
 }
 
 // publish returns once the workers have flushed the load.
-func (e *Env) publish(ctx context.Context, d *draft) error {
+func (e *Env) publish(ctx context.Context, d *draft, kept *lines.Writer) error {
 	sender := e.Stage.NewSender()
-	packer := newPacker(e.Stage, sender, wire.Header{Domain: d.DomainID, Load: d.ID})
-	err := d.groups(false, func(g *group) error {
+	packer := newPacker(e.Stage, sender, wire.Header{Domain: d.DomainID, Load: d.ID, OnlyChanges: d.earlier != nil})
+	var g group
+	var encoded []byte
+	err := d.changes(kept, func(unit string, bodies []string) error {
+		if len(bodies) > 1 {
+			d.read(&g, unit, bodies, false)
+			encoded, bodies = encoded[:0], bodies[:0]
+			for i := range g.statements {
+				start := len(encoded)
+				encoded = wire.AppendBody(encoded, g.bsk, &g.statements[i])
+				bodies = append(bodies, codec.View(encoded[start:]))
+			}
+		}
 		// Events apply one by one, so a key's may fill several chunks. A file's rows apply together.
-		together := len(g.statements)
+		together := max(len(bodies), 1)
 		if d.events != nil {
 			together = 1
 		}
-		for statements := range slices.Chunk(g.statements, max(together, 1)) {
-			if err := packer.add(ctx, g.bsk, g.unit, statements...); err != nil {
+		for some := range slices.Chunk(bodies, together) {
+			if err := packer.addBodies(ctx, historise.Unit(unit), some); err != nil {
 				return err
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"redstream/internal/catalog"
 	"redstream/internal/codec"
 	"redstream/internal/extsort"
+	"redstream/internal/lines"
 	"redstream/internal/loads"
 	"redstream/pipeline/wire"
 	"redstream/record"
@@ -23,7 +24,7 @@ type draft struct {
 	rule historise.Rule
 	// bindings has one for a file of rows, and one for each shape in a file of events.
 	bindings []*catalog.Binding
-	// sorter has each statement under its unit, after its BSK.
+	// sorter has each statement under its unit, as the body of the staging topic's entry.
 	sorter   *extsort.Sorter
 	rejected []loads.Rejected
 	// maxRejected is how many rejected rows the load may have.
@@ -37,7 +38,17 @@ type draft struct {
 	// places has where each source row of a full load stands, if rows can move.
 	places map[string]place
 
-	payload []byte
+	// sample has the smallest BSKs, if the load is sampled.
+	sample keySample
+
+	// header is the file's, and hashed says that each body in the sorter is followed by the hash of its line.
+	header string
+	hashed bool
+	// earlier has the lines of the load baseline, if unchanged lines were passed over.
+	earlier  *lines.Earlier
+	baseline int64
+
+	body []byte
 }
 
 // reportedRejects is how many rejected rows beyond the limit are read before a load is given up.
@@ -49,50 +60,57 @@ func (d *draft) reject(line int64, key string, reason error, raw string) {
 	d.rejected = append(d.rejected, loads.Rejected{Origin: loads.AtLine(d.FileName, line), Key: key, Reason: reason.Error(), Raw: raw})
 }
 
-// appendPayload appends a statement as the sorter keeps it. Its values are s.Row or, to spare a copy, row.
-func appendPayload(dst []byte, bsk record.BSK, s *historise.Statement, row []byte) []byte {
-	return append(wire.AppendStatement(append(dst, bsk[:]...), s), row...)
-}
-
 // add sorts in a statement.
 func (d *draft) add(unit []byte, bsk record.BSK, s *historise.Statement) error {
-	d.payload = appendPayload(d.payload[:0], bsk, s, nil)
-	return d.sorter.Add(unit, d.payload)
+	d.body = wire.AppendBody(d.body[:0], bsk, s)
+	return d.sorter.Add(unit, d.body)
 }
 
-// group is all that a load says about one unit.
+// group is all that a load says about one unit. It is valid during its visit.
 type group struct {
 	unit       historise.Unit
 	bsk        record.BSK
 	statements []historise.Statement
-	// size is the most bytes that the statements take in a chunk.
-	size int
 }
 
-// groups visits the load's units in order, each with its statements in order
-// and without duplicates. The first call counts and rejects the duplicates.
-func (d *draft) groups(first bool, visit func(*group) error) error {
+// groups visits the load's units in order.
+func (d *draft) groups(visit func(*group) error) error {
 	var g group
-	return d.sorter.Groups(func(unit string, payloads []string) error {
-		g.unit, g.statements = historise.Unit(unit), slices.Grow(g.statements[:0], len(payloads))[:len(payloads)]
-		clear(g.statements)
-		g.size = 0
-		for i, payload := range payloads {
-			g.size += len(unit) + len(payload)
-			r := codec.NewReader(payload)
-			copy(g.bsk[:], r.Fixed(len(g.bsk)))
-			wire.ReadStatement(&r, &g.statements[i])
-			if r.More() {
-				g.statements[i].Row = record.Row(r.Rest())
-			}
-		}
-		if len(payloads) > 1 && d.events != nil {
-			slices.SortStableFunc(g.statements, func(a, b historise.Statement) int { return cmp.Compare(a.Origin, b.Origin) })
-		} else if len(payloads) > 1 {
-			g.statements = d.distinct(g.unit, g.statements, first)
-		}
+	return d.sorter.Groups(func(unit string, bodies []string) error {
+		d.read(&g, unit, bodies, false)
 		return visit(&g)
 	})
+}
+
+// read gives g a unit's statements, in order and without duplicates. With report it counts and rejects those.
+func (d *draft) read(g *group, unit string, bodies []string, report bool) {
+	g.unit, g.statements = historise.Unit(unit), slices.Grow(g.statements[:0], len(bodies))[:len(bodies)]
+	clear(g.statements)
+	for i, body := range bodies {
+		r := codec.NewReader(body)
+		wire.ReadBody(&r, &g.bsk, &g.statements[i])
+	}
+	if len(bodies) > 1 && d.events != nil {
+		slices.SortStableFunc(g.statements, func(a, b historise.Statement) int { return cmp.Compare(a.Origin, b.Origin) })
+	} else if len(bodies) > 1 {
+		g.statements = d.distinct(g.unit, g.statements, report)
+	}
+}
+
+// checkRepeatedKeys counts and rejects the duplicates. It returns why the load must be held, or "".
+func (d *draft) checkRepeatedKeys() (reason string, err error) {
+	if d.events != nil || d.sorter.Ascending() {
+		return "", nil
+	}
+	var g group
+	err = d.sorter.Groups(func(unit string, bodies []string) error {
+		if len(bodies) > 1 {
+			d.read(&g, unit, bodies, true)
+			reason = cmp.Or(reason, d.tooLarge(g.unit, bodies))
+		}
+		return nil
+	})
+	return reason, err
 }
 
 // distinct sorts a unit's statements and keeps one for each day and start.
@@ -171,17 +189,17 @@ func (d *draft) inExtract(day record.Day) bool {
 
 func (d *draft) rejectRivals(unit historise.Unit, rivals []historise.Statement) {
 	const mostLines = 10
-	var lines []string
+	var numbers []string
 	for _, s := range rivals[:min(len(rivals), mostLines)] {
-		lines = append(lines, strconv.FormatInt(s.Origin, 10))
+		numbers = append(numbers, strconv.FormatInt(s.Origin, 10))
 	}
 	if len(rivals) > mostLines {
-		lines = append(lines, fmt.Sprintf("%d more", len(rivals)-mostLines))
+		numbers = append(numbers, fmt.Sprintf("%d more", len(rivals)-mostLines))
 	}
 	key, _ := d.rule.Split(unit)
-	last := len(lines) - 1
+	last := len(numbers) - 1
 	reason := fmt.Errorf("the key %s has different rows for %s on lines %s and %s; keep one, or add the column that tells them apart to `key:`",
-		key, rivals[0].Day, strings.Join(lines[:last], ", "), lines[last])
+		key, rivals[0].Day, strings.Join(numbers[:last], ", "), numbers[last])
 	for _, s := range rivals {
 		if d.hopeless() {
 			return

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"redstream/historise"
 	"redstream/internal/catalog"
 	"redstream/internal/loads"
 )
@@ -40,11 +41,15 @@ func (d *draft) firstRejects() string {
 // maxGroupBytes leaves room in a staged record for the chunk that a group is added to.
 const maxGroupBytes = 18 << 20
 
-func (d *draft) tooLarge(g *group) string {
-	if g.size <= maxGroupBytes {
+func (d *draft) tooLarge(unit historise.Unit, bodies []string) string {
+	size := 0
+	for _, body := range bodies {
+		size += len(unit) + len(body)
+	}
+	if size <= maxGroupBytes {
 		return ""
 	}
-	key, _ := d.rule.Split(g.unit)
+	key, _ := d.rule.Split(unit)
 	return fmt.Sprintf("the rows of the key %s take over %d MiB, which is the most for one key in one load; split the file", key, maxGroupBytes>>20)
 }
 

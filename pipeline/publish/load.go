@@ -1,11 +1,11 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"time"
@@ -30,7 +30,9 @@ type Env struct {
 	Zone *time.Location
 	// TempDir takes what a load cannot sort in memory.
 	TempDir string
-	Log     *slog.Logger
+	// LinesDir has the hashes of the lines of each domain's newest full load.
+	LinesDir string
+	Log      *slog.Logger
 }
 
 // Request is a file to be loaded.
@@ -50,9 +52,11 @@ type Result struct {
 	loads.Load
 	// Rejects lists the first rejected rows, each on a line of its own.
 	Rejects string
+	// PassedOver counts the lines that were not parsed, because the full load before had them too.
+	PassedOver int
 }
 
-const sortMemory = 64 << 20
+const sortMemory = 32 << 20
 
 // unreadableError means that a file is at fault as a whole.
 type unreadableError struct{ error }
@@ -77,15 +81,36 @@ func DeliveryDay(request *Request, zone *time.Location) (day record.Day, dated b
 	return day + record.Day(source.BDate.Offset), dated, err
 }
 
-// Load reads a file and returns once it is historised, or held. A file of
-// events gives a load for each table. An error means that it should be tried again.
-func (e *Env) Load(ctx context.Context, request *Request, input io.Reader) (results []Result, err error) {
+// Load reads a file, also into copied, and returns once it is historised, or held. A
+// file of events gives a load for each table. An error means that it should be tried again.
+func (e *Env) Load(ctx context.Context, request *Request, input io.ReadSeeker, copied io.Writer) ([]Result, error) {
+	_, pipeErr := input.Seek(0, io.SeekStart)
+	attempt := &attempt{mayPassOver: pipeErr == nil}
+	results, err := e.load(ctx, request, io.TeeReader(input, copied), attempt)
+	if !errors.Is(err, errReadWhole) {
+		return results, err
+	}
+	if _, err := input.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	attempt.mayPassOver = false
+	return e.load(ctx, request, input, attempt)
+}
+
+// attempt is what one reading of a file hands on to the next.
+type attempt struct {
+	mayPassOver bool
+	checksum    string
+}
+
+func (e *Env) load(ctx context.Context, request *Request, input io.Reader, attempt *attempt) (results []Result, err error) {
 	checksum := sha256.New()
-	input = io.TeeReader(contextReader{ctx, input}, checksum)
+	input, stopReading := readAhead(ctx, io.TeeReader(input, checksum))
 	day, dated, readErr := DeliveryDay(request, e.Zone)
 	drafts := []*draft{e.newDraft(request, request.Source.Table, day)}
 	defer func() {
 		for _, d := range drafts {
+			d.earlier.Close()
 			err = errors.Join(err, d.sorter.Close())
 		}
 	}()
@@ -93,11 +118,11 @@ func (e *Env) Load(ctx context.Context, request *Request, input io.Reader) (resu
 	case readErr != nil:
 		readErr = &unreadableError{readErr}
 	case request.Source.File != nil:
-		readErr = e.readRows(ctx, request, drafts[0], input, dated)
+		readErr = e.readRows(ctx, request, drafts[0], input, dated, attempt.mayPassOver)
 	default:
 		drafts, readErr = e.readEvents(ctx, request, drafts[0], input)
 	}
-	if readErr != nil && !filesFault(readErr) {
+	if stopReading(); readErr != nil && !filesFault(readErr) {
 		return nil, readErr
 	}
 	complete := readErr == nil
@@ -114,6 +139,9 @@ func (e *Env) Load(ctx context.Context, request *Request, input io.Reader) (resu
 			}
 		default:
 			d.Checksum = hex.EncodeToString(checksum.Sum(nil))
+			if attempt.checksum = cmp.Or(attempt.checksum, d.Checksum); attempt.checksum != d.Checksum {
+				return results, errors.New("it changed while it was read; load it again")
+			}
 			if err := e.deliver(ctx, request, d, dated); err != nil {
 				return results, err
 			}
@@ -123,7 +151,11 @@ func (e *Env) Load(ctx context.Context, request *Request, input io.Reader) (resu
 				return results, err
 			}
 		}
-		results = append(results, Result{Load: d.Load, Rejects: d.firstRejects()})
+		result := Result{Load: d.Load, Rejects: d.firstRejects()}
+		if d.earlier != nil {
+			result.PassedOver = d.earlier.Met
+		}
+		results = append(results, result)
 	}
 	return results, nil
 }
@@ -162,23 +194,4 @@ func (e *Env) newDraft(request *Request, table string, day record.Day) *draft {
 
 func (d *draft) bind(binding *catalog.Binding) {
 	d.bindings, d.DomainID, d.rule = append(d.bindings, binding), binding.DomainID, binding.Table.Rule
-}
-
-// errReading marks a failure to get a file's bytes, which says nothing about its content.
-var errReading = errors.New("reading the file")
-
-// contextReader makes reading a long file stop when its context ends.
-type contextReader struct {
-	ctx context.Context
-	io.Reader
-}
-
-func (r contextReader) Read(p []byte) (n int, err error) {
-	if err = context.Cause(r.ctx); err == nil {
-		n, err = r.Reader.Read(p)
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = fmt.Errorf("%w: %w", errReading, err)
-	}
-	return n, err
 }

@@ -23,37 +23,34 @@ const sampleSize = 256
 
 func shortBSK(bsk record.BSK) uint64 { return binary.BigEndian.Uint64(bsk[:]) }
 
-// sampler keeps a load's smallest BSKs, and looks for those of an earlier load.
-type sampler struct {
-	smallest []uint64
-	earlier  []uint64
-	found    int
-}
+// keySample is a load's smallest BSKs, in order. It has more than are stored,
+// so that it still reaches as far as an earlier load's when the table has grown.
+type keySample []uint64
 
-func newSampler(earlier []byte) *sampler {
-	s := &sampler{}
-	for bytes := range slices.Chunk(earlier, 8) {
-		s.earlier = append(s.earlier, binary.BigEndian.Uint64(bytes))
+func (s *keySample) add(short uint64) {
+	const most = 4 * sampleSize
+	if len(*s) == most && short > (*s)[most-1] {
+		return
 	}
-	return s
-}
-
-func (s *sampler) add(bsk record.BSK) {
-	short := shortBSK(bsk)
-	if n := len(s.earlier); n > 0 && short <= s.earlier[n-1] && slices.Contains(s.earlier, short) {
-		s.found++
-	}
-	if len(s.smallest) < sampleSize || short < s.smallest[sampleSize-1] {
-		at, _ := slices.BinarySearch(s.smallest, short)
-		s.smallest = slices.Insert(s.smallest, at, short)[:min(len(s.smallest)+1, sampleSize)]
+	if at, found := slices.BinarySearch(*s, short); !found {
+		*s = slices.Insert(*s, at, short)[:min(len(*s)+1, most)]
 	}
 }
 
-func (s *sampler) keepsMost() bool { return len(s.earlier) > 0 && s.found*10 >= len(s.earlier)*7 }
+func (s *keySample) hasMostOf(earlier []byte) bool {
+	found, all := 0, 0
+	for short := range slices.Chunk(earlier, 8) {
+		if _, has := slices.BinarySearch(*s, binary.BigEndian.Uint64(short)); has {
+			found++
+		}
+		all++
+	}
+	return all > 0 && found*10 >= all*7
+}
 
-func (s *sampler) encode() []byte {
+func (s *keySample) encode() []byte {
 	encoded := []byte{}
-	for _, short := range s.smallest {
+	for _, short := range (*s)[:min(len(*s), sampleSize)] {
 		encoded = binary.BigEndian.AppendUint64(encoded, short)
 	}
 	return encoded
@@ -61,7 +58,7 @@ func (s *sampler) encode() []byte {
 
 // sampled reports whether the load alone decides which keys there are from its day on.
 func (d *draft) sampled() bool {
-	return d.Full && d.rule.Table == historise.Periods && d.bindings[0].BDate < 0 && d.bindings[0].ValidFrom < 0 && d.bindings[0].ValidTo < 0
+	return d.Full && d.events == nil && d.rule.Table == historise.Periods && d.bindings[0].BDate < 0 && d.bindings[0].ValidFrom < 0 && d.bindings[0].ValidTo < 0
 }
 
 // keeps reports whether a statement keeps its key from being deleted.
@@ -95,7 +92,7 @@ func (e *Env) massDelete(ctx context.Context, d *draft) (string, error) {
 func (d *draft) massDeleteBetweenDays() (string, error) {
 	// By the index of a day: the keys that it has, and how many of those the day before has too.
 	keys, kept := make([]int, len(d.ExtractDays)), make([]int, len(d.ExtractDays))
-	err := d.groups(false, func(g *group) error {
+	err := d.groups(func(g *group) error {
 		previous := -1
 		for _, s := range g.statements {
 			if at, found := slices.BinarySearch(d.ExtractDays, s.Day); found && keeps(s) && at != previous {
@@ -123,7 +120,7 @@ func (e *Env) massDeleteOfStored(ctx context.Context, d *draft, days []record.Da
 		return "", err
 	}
 	deleted := len(stored)
-	err = d.groups(false, func(g *group) error {
+	err = d.groups(func(g *group) error {
 		at := slices.IndexFunc(g.statements, func(s historise.Statement) bool {
 			return keeps(s) && (s.Day == days[0] || d.RowDated || d.rule.Table != historise.Periods)
 		})

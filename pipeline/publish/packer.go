@@ -21,7 +21,9 @@ type packer struct {
 
 type packed struct {
 	entries []byte
-	span    historise.Span
+	// after and through are the span of a load's next chunk.
+	after   historise.Unit
+	through []byte
 	// origin is that of the last entry.
 	origin int64
 }
@@ -30,34 +32,43 @@ func newPacker(s *stage.Stage, sender *stage.Sender, header wire.Header) *packer
 	return &packer{sender: sender, header: header, parts: make([]packed, s.Partitions)}
 }
 
-// add appends statements about a unit. Those of a load must come in order of
-// unit. One call's statements stay in one chunk.
-func (p *packer) add(ctx context.Context, bsk record.BSK, unit historise.Unit, statements ...historise.Statement) error {
-	if len(statements) == 0 {
-		return nil
-	}
+// add appends an event of a stream.
+func (p *packer) add(ctx context.Context, bsk record.BSK, unit historise.Unit, s historise.Statement) error {
 	partition := bsk.Partition(len(p.parts))
 	part := &p.parts[partition]
 	// Workers drop resent events by their offset, so one event's statements stay together.
-	if len(part.entries) >= chunkBytes && (p.header.Load != 0 || statements[0].Origin != part.origin) {
+	if len(part.entries) >= chunkBytes && s.Origin != part.origin {
 		if err := p.send(ctx, partition); err != nil {
 			return err
 		}
 	}
-	for i := range statements {
-		part.entries = wire.AppendEntry(part.entries, unit, &statements[i])
+	part.entries, part.origin = wire.AppendBody(wire.AppendEntry(part.entries, unit, ""), bsk, &s), s.Origin
+	return nil
+}
+
+// addBodies appends statements of a load, which must come in order of unit. One call's stay in one chunk.
+func (p *packer) addBodies(ctx context.Context, unit historise.Unit, bodies []string) error {
+	partition := wire.BSKOf(bodies[0]).Partition(len(p.parts))
+	part := &p.parts[partition]
+	if len(part.entries) >= chunkBytes {
+		if err := p.send(ctx, partition); err != nil {
+			return err
+		}
 	}
-	part.span.Through, part.origin = unit, statements[0].Origin
+	for _, body := range bodies {
+		part.entries = wire.AppendEntry(part.entries, unit, body)
+	}
+	part.through = append(part.through[:0], unit...)
 	return nil
 }
 
 func (p *packer) send(ctx context.Context, partition int) error {
 	part, header := &p.parts[partition], p.header
 	if header.Load != 0 {
-		header.Span = part.span
+		header.Span = historise.Span{After: part.after, Through: historise.Unit(part.through)}
 	}
 	value := wire.Encode(header, part.entries)
-	part.entries, part.span.After = part.entries[:0], part.span.Through
+	part.entries, part.after = part.entries[:0], header.Span.Through
 	return p.sender.Add(ctx, partition, value)
 }
 
@@ -65,7 +76,7 @@ func (p *packer) send(ctx context.Context, partition int) error {
 func (p *packer) finish(ctx context.Context) error {
 	for partition := range p.parts {
 		if part := &p.parts[partition]; p.header.Load != 0 || len(part.entries) > 0 {
-			part.span.Through = historise.EndOfUnits
+			part.through = []byte(historise.EndOfUnits)
 			if err := p.send(ctx, partition); err != nil {
 				return err
 			}

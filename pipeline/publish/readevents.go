@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"redstream/historise"
@@ -99,6 +100,8 @@ func (d *draft) addEvents(events []event, lines *debezium.File) error {
 	return nil
 }
 
+func clone[S ~string](s S) S { return S(strings.Clone(string(s))) }
+
 // adoptOrphans fills in the draft's orphans and sorts them in, or rejects them.
 func (e *Env) adoptOrphans(ctx context.Context, d *draft) error {
 	if len(d.orphans) == 0 {
@@ -109,11 +112,12 @@ func (e *Env) adoptOrphans(ctx context.Context, d *draft) error {
 		deletes[o.Position.AsDelete()] = true
 	}
 	related := slices.Clone(d.orphans)
-	err := d.groups(false, func(g *group) error {
+	err := d.groups(func(g *group) error {
 		if slices.ContainsFunc(g.statements, func(s historise.Statement) bool { return deletes[s.Position] }) {
 			for _, s := range g.statements {
 				e := &event{}
-				e.Unit, e.Statement = g.unit, s
+				e.Unit, e.Statement = clone(g.unit), s
+				e.Row, e.Position = clone(s.Row), clone(s.Position)
 				related = append(related, e)
 			}
 		}

@@ -11,6 +11,9 @@ import (
 
 	"redstream/historise"
 	"redstream/internal/catalog"
+	"redstream/internal/codec"
+	"redstream/internal/lines"
+	"redstream/pipeline/wire"
 	"redstream/record"
 	"redstream/sources/file"
 )
@@ -25,7 +28,7 @@ type rowReader struct {
 }
 
 // readRows reads a CSV file. dated says that the delivery has a day of its own.
-func (e *Env) readRows(ctx context.Context, request *Request, d *draft, input io.Reader, dated bool) error {
+func (e *Env) readRows(ctx context.Context, request *Request, d *draft, input io.Reader, dated, mayPassOver bool) error {
 	csv, err := file.NewCSV(input)
 	if err != nil {
 		return err
@@ -49,8 +52,22 @@ func (e *Env) readRows(ctx context.Context, request *Request, d *draft, input io
 	if d.Full && newBuilder(binding, nil, e.Zone).periodRows {
 		d.places = map[string]place{}
 	}
+	if d.header, d.hashed = csv.Raw(), d.keepsLines(); d.hashed && mayPassOver {
+		if err := e.findEarlier(ctx, d); err != nil {
+			return err
+		}
+	}
+	if d.earlier != nil {
+		csv.PassOver(d.earlier.Meet)
+	}
 	if err := r.readAll(csv, func() *builder { return newBuilder(binding, nil, e.Zone) }); err != nil {
 		return err
+	}
+	if d.earlier != nil {
+		if d.Rows += int64(d.earlier.Met); d.earlier.Met == 0 {
+			d.earlier.Close()
+			d.earlier = nil
+		}
 	}
 	if r.days != nil {
 		d.ExtractDays = slices.Sorted(maps.Keys(r.days))
@@ -85,9 +102,10 @@ func (r *rowReader) encode(batch *rowBatch, row *batchRow) {
 	if row.Problem != "" {
 		row.problem = errors.New(row.Problem)
 	}
-	var values []byte
 	if row.problem == nil {
+		var values []byte
 		values, row.problem = b.state(&s, row.Values)
+		s.Row = record.Row(codec.View(values))
 	}
 	if row.problem != nil {
 		if r.RowDated {
@@ -105,8 +123,12 @@ func (r *rowReader) encode(batch *rowBatch, row *batchRow) {
 	start := len(batch.encoded)
 	batch.encoded = r.rule.AppendUnit(batch.encoded, key, s.Day)
 	middle := len(batch.encoded)
-	batch.encoded = appendPayload(batch.encoded, record.NewBSK(r.Domain, record.Key(key)), &s, values)
-	row.unit, row.payload = batch.encoded[start:middle], batch.encoded[middle:]
+	batch.encoded = wire.AppendBody(batch.encoded, record.NewBSK(r.Domain, record.Key(codec.View(key))), &s)
+	if r.hashed {
+		hash := lines.HashOf(row.raw)
+		batch.encoded = append(batch.encoded, hash[:]...)
+	}
+	row.unit, row.body, row.keeps = batch.encoded[start:middle], batch.encoded[middle:], keeps(s)
 }
 
 func (r *rowReader) take(row *batchRow) error {
@@ -123,5 +145,8 @@ func (r *rowReader) take(row *batchRow) error {
 	if row.unit == nil {
 		return nil
 	}
-	return r.sorter.Add(row.unit, row.payload)
+	if r.Full && row.keeps {
+		r.sample.add(shortBSK(wire.BSKOf(codec.View(row.body))))
+	}
+	return r.sorter.Add(row.unit, row.body)
 }

@@ -18,7 +18,7 @@ type rowBatch struct {
 	builder *builder
 	rows    []batchRow
 	values  []record.Value
-	// encoded has the rows' units and payloads.
+	// encoded has the rows' units and bodies.
 	encoded []byte
 }
 
@@ -29,11 +29,12 @@ type batchRow struct {
 	// The rest is what encode finds.
 
 	day record.Day
-	// unit and payload are empty if the row gives no statement.
-	unit, payload []byte
-	identity      string
-	place         place
-	problem       error
+	// unit and body are empty if the row gives no statement.
+	unit, body []byte
+	keeps      bool
+	identity   string
+	place      place
+	problem    error
 	// key is set with problem. hasDay and placed say what could be read in spite of it.
 	key            string
 	hasDay, placed bool

@@ -10,7 +10,7 @@ import (
 )
 
 // One process gains nothing from many partitions, and each costs a small load a commit.
-const embeddedPartitions = 2
+const embeddedPartitions = 3
 
 // startEmbedded starts a broker that has no port and keeps nothing on disk.
 // It only carries records: after a crash, an unfinished load is withdrawn.

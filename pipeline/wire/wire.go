@@ -24,6 +24,9 @@ type Header struct {
 	// Span is the part of a load that the chunk covers in its partition. A load's
 	// spans follow each other, and the last reaches historise.EndOfUnits.
 	Span historise.Span
+	// OnlyChanges says that a full load names the keys that it has lost, and
+	// leaves out those for which it repeats the full load before it.
+	OnlyChanges bool
 
 	// The rest is for a stream.
 
@@ -47,6 +50,7 @@ func (o Origin) String() string {
 // Entry is a statement and what it is about.
 type Entry struct {
 	Unit historise.Unit
+	BSK  record.BSK
 	historise.Statement
 }
 
@@ -60,6 +64,7 @@ type Chunk struct {
 func Encode(h Header, entries []byte) []byte {
 	dst := append(make([]byte, 0, 256+len(h.Span.After)+len(h.Span.Through)+len(entries)), version)
 	dst = codec.AppendInt(codec.AppendInt(dst, h.Domain), h.Load)
+	dst = append(dst, codec.Flags(h.OnlyChanges))
 	dst = codec.AppendString(codec.AppendString(dst, h.Span.After), h.Span.Through)
 	dst = codec.AppendString(codec.AppendString(codec.AppendString(dst, h.Origin.Source), h.Origin.Topic), h.Origin.TopicID)
 	dst = codec.AppendInt(codec.AppendInt(codec.AppendInt(dst, h.Origin.Partition), h.KnownAt), h.AfterLoad)
@@ -76,6 +81,7 @@ func Decode(value []byte) (Chunk, error) {
 	}
 	var c Chunk
 	c.Domain, c.Load = int32(r.Int()), r.Int()
+	r.Flags(&c.OnlyChanges)
 	c.Span = historise.Span{After: historise.Unit(r.Text()), Through: historise.Unit(r.Text())}
 	c.Origin = Origin{Source: r.Text(), Topic: r.Text(), TopicID: r.Text(), Partition: int32(r.Int())}
 	c.KnownAt, c.AfterLoad = record.Instant(r.Int()), r.Int()
@@ -87,9 +93,11 @@ func Decode(value []byte) (Chunk, error) {
 func (c *Chunk) Entries(dst []Entry) ([]Entry, error) {
 	r := c.entries
 	for r.More() {
-		dst = append(dst, Entry{Unit: historise.Unit(r.Text())})
-		s := &dst[len(dst)-1].Statement
-		ReadStatement(&r, s)
+		dst = append(dst, Entry{})
+		e := &dst[len(dst)-1]
+		e.Unit = historise.Unit(r.Text())
+		s := &e.Statement
+		ReadBody(&r, &e.BSK, s)
 		if s.Kind > historise.Unreadable {
 			return nil, fmt.Errorf("statement of kind %d: %w", s.Kind, codec.ErrDamaged)
 		}
@@ -102,9 +110,26 @@ func (c *Chunk) Entries(dst []Entry) ([]Entry, error) {
 	return dst, r.Err()
 }
 
-// AppendEntry appends a statement about unit.
-func AppendEntry(dst []byte, unit historise.Unit, s *historise.Statement) []byte {
-	return AppendStatement(codec.AppendString(dst, unit), s)
+// AppendEntry appends an entry whose body AppendBody wrote.
+func AppendEntry(dst []byte, unit historise.Unit, body string) []byte {
+	return append(codec.AppendString(dst, unit), body...)
+}
+
+// AppendBody appends all of an entry but its unit.
+func AppendBody(dst []byte, bsk record.BSK, s *historise.Statement) []byte {
+	return AppendStatement(append(dst, bsk[:]...), s)
+}
+
+// ReadBody reads what AppendBody wrote. s must be zero.
+func ReadBody(r *codec.Reader, bsk *record.BSK, s *historise.Statement) {
+	copy(bsk[:], r.Fixed(len(bsk)))
+	ReadStatement(r, s)
+}
+
+// BSKOf returns the BSK in what AppendBody wrote.
+func BSKOf(body string) (bsk record.BSK) {
+	copy(bsk[:], body)
+	return bsk
 }
 
 // AppendStatement appends s. A Load of zero stands for the chunk's.

@@ -43,7 +43,7 @@ func decode(value []byte) (chunk, error) {
 func encode(c chunk) []byte {
 	var entries []byte
 	for _, e := range c.Entries {
-		entries = wire.AppendEntry(entries, e.Unit, &e.Statement)
+		entries = wire.AppendEntry(entries, e.Unit, string(wire.AppendBody(nil, e.BSK, &e.Statement)))
 	}
 	return wire.Encode(c.Header, entries)
 }
@@ -61,7 +61,7 @@ func drawDay(t *rapid.T) record.Day {
 }
 
 func drawEntry(t *rapid.T, h wire.Header) wire.Entry {
-	e := wire.Entry{Unit: historise.Unit(rapid.String().Draw(t, "unit"))}
+	e := wire.Entry{Unit: historise.Unit(rapid.String().Draw(t, "unit")), BSK: rapid.Make[record.BSK]().Draw(t, "bsk")}
 	e.Kind = historise.Kind(rapid.ByteMax(byte(historise.Unreadable)).Draw(t, "kind"))
 	e.Day, e.Origin, e.Row = drawDay(t), rapid.Int64().Draw(t, "origin"), record.Row(rapid.String().Draw(t, "row"))
 	if e.Event = rapid.Bool().Draw(t, "event"); e.Event {
@@ -100,14 +100,14 @@ func TestGoldenBytes(t *testing.T) {
 		hex   string
 		chunk chunk
 	}{
-		{"01 06 0e 0261 02ff 00 00 00 00 00 00  026b 00 0c 14 04 02 0e 10 18 0272", chunk{
+		{"01 06 0e 00 0261 02ff 00 00 00 00 00 00  026b 00000000000000000000000000000000 00 0c 14 04 02 0e 10 18 0272", chunk{
 			Header: wire.Header{Domain: 3, Load: 7, Span: historise.Span{After: "a", Through: historise.EndOfUnits}},
 			Entries: []wire.Entry{{Unit: "k", Statement: historise.Statement{
 				Order: historise.Order{Day: 10, Delivery: 11, Load: 7}, Origin: 2, Row: "r",
 				Valid: historise.Validity{HasFrom: true, From: 8, HasTo: true, To: 12},
 			}}},
 		}},
-		{"01 06 00 00 00 0273 0274 0269 04 d00f 0e  026b 01 03 01 0a 06352e30 c801 00", chunk{
+		{"01 06 00 00 00 00 0273 0274 0269 04 d00f 0e  026b 00000000000000000000000000000000 01 03 01 0a 06352e30 c801 00", chunk{
 			Header: wire.Header{Domain: 3, Origin: wire.Origin{Source: "s", Topic: "t", TopicID: "i", Partition: 2}, KnownAt: 1000, AfterLoad: 7},
 			Entries: []wire.Entry{{Unit: "k", Statement: historise.Statement{
 				Kind: historise.Gone, Order: historise.Order{Day: -1, Event: true}, Origin: 5,

@@ -61,7 +61,11 @@ func (m *merge) load(ctx context.Context, buffer *[]wire.Entry) (err error) {
 		}
 		// A key's events may go on in the next chunk, so they wait for it.
 		if *buffer = entries; len(entries) == 0 || !entries[0].Event {
-			if err := m.entries(ctx, entries, m.pass.Covered(chunk.Span)); err != nil {
+			var covered []historise.Span
+			if !chunk.OnlyChanges {
+				covered = m.pass.Covered(chunk.Span)
+			}
+			if err := m.entries(ctx, entries, covered); err != nil {
 				return err
 			}
 			entries = entries[:0]

@@ -38,6 +38,12 @@ func (e staleError) Error() string { return fmt.Sprintf("the heads of domain %d 
 
 // flush commits runs to PostgreSQL, and only then to the state store.
 func (w *worker) flush(ctx context.Context, claim postgres.Claim, runs []run, next int64) error {
+	w.flushing <- struct{}{}
+	w.rebuilding.RLock()
+	defer func() {
+		w.rebuilding.RUnlock()
+		<-w.flushing
+	}()
 	var commits []func() error
 	err := w.sink.Flush(ctx, claim, next, func(f *postgres.Flush) error {
 		targets, err := w.targets(ctx, f, claim.Partition, runs)
@@ -49,7 +55,11 @@ func (w *worker) flush(ctx context.Context, claim postgres.Claim, runs []run, ne
 				continue
 			}
 			shard := w.State.Shard(target.ID, claim.Partition)
-			heads := shard.NewBatch()
+			newBatch := shard.NewBulkBatch
+			if runs[i][0].Load == 0 {
+				newBatch = shard.NewBatch
+			}
+			heads := newBatch()
 			if err := apply(ctx, target, shard, heads, runs[i]); err != nil {
 				return err
 			}

@@ -29,8 +29,10 @@ type merge struct {
 	// unfilled has the events that could not be applied.
 	unfilled []wire.Entry
 
+	// entry is the first of the unit at hand, which has statements.
+	entry      *wire.Entry
 	statements []historise.Statement
-	open       []historise.Version
+	head       historise.Head
 }
 
 // entries applies entries, which are in order of unit. Within the covered
@@ -38,7 +40,7 @@ type merge struct {
 func (m *merge) entries(ctx context.Context, entries []wire.Entry, covered []historise.Span) error {
 	for len(entries) > 0 {
 		unit := entries[0].Unit
-		m.statements = m.statements[:0]
+		m.entry, m.statements = &entries[0], m.statements[:0]
 		for len(entries) > 0 && entries[0].Unit == unit {
 			m.statements, entries = append(m.statements, entries[0].Statement), entries[1:]
 		}
@@ -112,18 +114,16 @@ func (m *merge) underCursor(ctx context.Context, unit historise.Unit, statements
 	if m.pass.Repeats(summary, statements) {
 		return nil
 	}
-	head, err := stored.Head(m.open[:0])
-	if err != nil {
+	if err := stored.Read(&m.head); err != nil || m.pass.RepeatsEarlier(&m.head, statements) {
 		return err
 	}
-	m.open = head.Open
 	if len(statements) == 0 {
-		if m.pass.Spares(&head) {
+		if m.pass.Spares(&m.head) {
 			return nil
 		}
 		unit = m.cursor.Unit()
 	}
-	if change, applied := m.pass.Apply(unit, head, statements); applied {
+	if change, applied := m.pass.Apply(unit, m.head, statements); applied {
 		return m.keep(ctx, unit, change)
 	}
 	m.waiting, m.waitingStatements = append(m.waiting, unit), append(m.waitingStatements, slices.Clone(statements))
@@ -157,5 +157,8 @@ func (m *merge) keep(ctx context.Context, unit historise.Unit, change *historise
 	if err := m.heads.Put(unit, &change.Head); err != nil {
 		return err
 	}
-	return m.target.Add(ctx, unit, change)
+	if m.entry != nil && m.entry.Unit == unit {
+		return m.target.Add(ctx, unit, m.entry.BSK, change)
+	}
+	return m.target.Add(ctx, unit, m.target.BSK(unit), change)
 }

@@ -19,6 +19,8 @@ const rebuildBatchBytes = 4 << 20
 
 // rebuild replaces a domain's stale shards, for all the worker's partitions in one scan of the table.
 func (w *worker) rebuild(ctx context.Context, domain int32) error {
+	w.rebuilding.Lock()
+	defer w.rebuilding.Unlock()
 	w.mutex.Lock()
 	partitions := slices.Collect(maps.Keys(w.claims))
 	w.mutex.Unlock()
@@ -51,7 +53,7 @@ func (w *worker) rebuild(ctx context.Context, domain int32) error {
 				if err := batch.Put(unit, &head); err != nil || batch.Size() < rebuildBatchBytes {
 					return err
 				}
-				batches[partition] = w.State.Shard(domain, partition).NewBatch()
+				batches[partition] = w.State.Shard(domain, partition).NewBulkBatch()
 				return batch.Commit(state.Unfinished)
 			})
 		for partition, batch := range batches {
@@ -83,7 +85,7 @@ func (w *worker) clearStale(domain int32, partitions []int32, progress map[int32
 			return nil, err
 		}
 		if progress[partition].Token != 0 {
-			batches[partition] = shard.NewBatch()
+			batches[partition] = shard.NewBulkBatch()
 		}
 	}
 	return batches, nil

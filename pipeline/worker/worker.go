@@ -7,7 +7,6 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,12 +14,11 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/sourcegraph/conc/pool"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
 
 	"redstream/internal/pg"
 	"redstream/pipeline/stage"
-	"redstream/pipeline/wire"
 	"redstream/sinks/postgres"
 	"redstream/state"
 )
@@ -39,6 +37,10 @@ type Options struct {
 type worker struct {
 	Options
 	sink *postgres.Sink
+	// flushing has a place for each flush that may run at once.
+	flushing chan struct{}
+	// rebuilding is held by a rebuild alone, and shared by flushes.
+	rebuilding sync.RWMutex
 
 	mutex  sync.Mutex
 	claims map[int32]postgres.Claim
@@ -46,18 +48,26 @@ type worker struct {
 
 const (
 	sessionTimeout = 10 * time.Second
-	// fetchBytes is about the most that one flush takes.
-	fetchBytes = 4 << 20
+	// fetchBytes is about the most that one fetch takes from a partition.
+	fetchBytes = 2 << 20
 )
 
 // Run historises until ctx ends or something fails.
 func Run(ctx context.Context, options Options) error {
-	w := &worker{Options: options, sink: postgres.New(options.Pool), claims: map[int32]postgres.Claim{}}
+	w := &worker{Options: options, sink: postgres.New(options.Pool), flushing: make(chan struct{}, pg.Parallelism()), claims: map[int32]postgres.Claim{}}
 	client, err := w.connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer client.CloseAllowingRebalance()
+	lanes, ctx := errgroup.WithContext(ctx)
+	lanes.Go(func() error { return w.dispatch(ctx, client, lanes) })
+	return lanes.Wait()
+}
+
+// dispatch hands what is fetched to a lane for each partition.
+func (w *worker) dispatch(ctx context.Context, client *kgo.Client, running *errgroup.Group) error {
+	lanes := map[int32]*lane{}
 	for {
 		fetches := client.PollFetches(ctx)
 		if ctx.Err() != nil {
@@ -66,9 +76,21 @@ func Run(ctx context.Context, options Options) error {
 		if err := stage.FetchError(fetches, stage.Restart); err != nil {
 			return err
 		}
-		if err := w.historise(ctx, fetches); err != nil {
-			return err
-		}
+		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+			claim := w.claimOf(p.Partition)
+			if claim.Fence == 0 || len(p.Records) == 0 {
+				return
+			}
+			if lanes[p.Partition] == nil {
+				l := &lane{worker: w, fetched: make(chan fetch, 1)}
+				lanes[p.Partition] = l
+				running.Go(func() error { return l.run(ctx) })
+			}
+			select {
+			case lanes[p.Partition].fetched <- fetch{claim: claim, records: p.Records}:
+			case <-ctx.Done():
+			}
+		})
 		client.AllowRebalance()
 	}
 }
@@ -119,87 +141,14 @@ func (w *worker) claim(ctx context.Context, partitions []int32) (map[string]map[
 	return map[string]map[int32]kgo.Offset{w.Stage.Topic: offsets}, nil
 }
 
-// backlog is a partition's records that are fetched but not flushed.
-type backlog struct {
-	claim   postgres.Claim
-	records []*kgo.Record
-	// stale is a domain whose heads must be rebuilt first, or zero.
-	stale int32
+// owns reports whether a claim is still the worker's.
+func (w *worker) owns(claim postgres.Claim) bool {
+	return w.claimOf(claim.Partition).Fence == claim.Fence
 }
 
-// historise flushes all the fetched records, partitions side by side.
-func (w *worker) historise(ctx context.Context, fetches kgo.Fetches) error {
-	backlogs, err := w.backlogs(fetches)
-	for err == nil && len(backlogs) > 0 {
-		flushes := pool.New().WithMaxGoroutines(pg.Parallelism()).WithErrors().WithFirstError()
-		for _, b := range backlogs {
-			flushes.Go(func() error { return w.flushAll(ctx, b) })
-		}
-		if err := flushes.Wait(); err != nil {
-			return err
-		}
-		backlogs = slices.DeleteFunc(backlogs, func(b *backlog) bool { return len(b.records) == 0 })
-		if len(backlogs) > 0 {
-			err = w.rebuild(ctx, backlogs[0].stale)
-		}
-	}
-	return err
-}
-
-func (w *worker) backlogs(fetches kgo.Fetches) ([]*backlog, error) {
+// claimOf returns the zero Claim for a partition that the worker does not have.
+func (w *worker) claimOf(partition int32) postgres.Claim {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	byPartition := map[int32]*backlog{}
-	for record := range fetches.RecordsAll() {
-		claim, owned := w.claims[record.Partition]
-		if !owned || record.Offset < claim.Next {
-			continue
-		}
-		b := byPartition[record.Partition]
-		if b == nil {
-			b = &backlog{claim: claim}
-			byPartition[record.Partition] = b
-		}
-		// Nothing but chunks is written to the topic, so its offsets have no gaps.
-		if next := claim.Next + int64(len(b.records)); record.Offset != next {
-			return nil, fmt.Errorf("%w: partition %d of %s has no offset %d; %s", stage.ErrLostRecords, record.Partition, record.Topic, next, stage.Restart)
-		}
-		b.records = append(b.records, record)
-	}
-	return slices.Collect(maps.Values(byPartition)), nil
-}
-
-// flushAll empties a backlog, or stops at a domain whose heads are stale.
-func (w *worker) flushAll(ctx context.Context, b *backlog) error {
-	chunks := make([]wire.Chunk, len(b.records))
-	for i, record := range b.records {
-		var err error
-		if chunks[i], err = wire.Decode(record.Value); err != nil {
-			return fmt.Errorf("offset %d of partition %d of %s: %w", record.Offset, record.Partition, record.Topic, err)
-		}
-	}
-	for len(chunks) > 0 {
-		runs, taken := nextRuns(chunks)
-		next := b.claim.Next + int64(taken)
-		err := w.flush(ctx, b.claim, runs, next)
-		if stale, ok := errors.AsType[staleError](err); ok {
-			b.stale = stale.domain
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		w.advance(b.claim, next)
-		chunks, b.records, b.claim.Next = chunks[taken:], b.records[taken:], next
-	}
-	return nil
-}
-
-func (w *worker) advance(claim postgres.Claim, next int64) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	if w.claims[claim.Partition] == claim {
-		claim.Next = next
-		w.claims[claim.Partition] = claim
-	}
+	return w.claims[partition]
 }

@@ -47,6 +47,8 @@ type Flush struct {
 	sink      *Sink
 	tx        pgx.Tx
 	partition int32
+	// shown says that readers will see some of it as soon as it commits.
+	shown bool
 }
 
 // Flush runs write in a transaction that moves the claim's partition on to the offset next.
@@ -61,7 +63,13 @@ func (s *Sink) Flush(ctx context.Context, claim Claim, next int64, write func(*F
 		if moved.RowsAffected() == 0 {
 			return fmt.Errorf("partition %d: %w", claim.Partition, ErrFenced)
 		}
-		return write(&Flush{sink: s, tx: tx, partition: claim.Partition})
+		f := &Flush{sink: s, tx: tx, partition: claim.Partition}
+		if err := write(f); err != nil || f.shown {
+			return err
+		}
+		// Nothing shows a load before its own last commit, which puts these on the disk too.
+		_, err = tx.Exec(ctx, `SET LOCAL synchronous_commit = off`)
+		return err
 	})
 }
 
@@ -69,7 +77,7 @@ func (s *Sink) Flush(ctx context.Context, claim Claim, next int64, write func(*F
 // for a stream. It returns nil if the load or the domain has been withdrawn.
 // A flush has at most one target for each domain.
 func (f *Flush) Target(ctx context.Context, domain int32, load int64) (*Target, error) {
-	if load != 0 {
+	if f.shown = f.shown || load == 0; load != 0 {
 		// The lock keeps the load from being withdrawn before this flush ends.
 		running, err := f.tx.Exec(ctx, `SELECT FROM red.loads WHERE load_id = $1 AND status = 'running' FOR KEY SHARE`, load)
 		if err != nil || running.RowsAffected() == 0 {

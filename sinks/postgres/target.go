@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"redstream/historise"
+	"redstream/internal/codec"
 	"redstream/internal/loads"
 	"redstream/record"
 )
@@ -25,6 +26,7 @@ type Target struct {
 	load           int64
 	closing        *keySet
 	values         []record.Value
+	bsk            record.BSK
 	opening, log   *copyData
 	opened, closed int64
 	replays        int64
@@ -54,11 +56,9 @@ const (
 )
 
 // Add takes the change of one unit. Each unit may be added once.
-func (t *Target) Add(ctx context.Context, unit historise.Unit, change *historise.Change) error {
-	var bsk record.Value
-	if len(change.Closed)+len(change.Opened) > 0 {
-		bsk = t.BSK(unit).Value()
-	}
+func (t *Target) Add(ctx context.Context, unit historise.Unit, key record.BSK, change *historise.Change) error {
+	t.bsk = key
+	bsk := record.Value{Kind: record.KindUUID, Str: codec.View(t.bsk[:])}
 	for i := range change.Closed {
 		v := &change.Closed[i]
 		t.values = append(t.values[:0], v.From.Value(), v.KnownFrom.Value(), v.KnownTo.Value(), bsk)

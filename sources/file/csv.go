@@ -86,6 +86,15 @@ func NewCSV(r io.Reader) (*CSV, error) {
 // written, so they may be empty or repeated.
 func (c *CSV) Shape() *sources.Shape { return c.shape }
 
+// PassOver makes Next leave out the rows for whose first line known reports true.
+// That must be a whole and well-formed row of a file with the same header.
+func (c *CSV) PassOver(known func(line string) bool) {
+	// With nameless columns, each row tells which width the others must have.
+	if c.width == len(c.values) {
+		c.rows.known = known
+	}
+}
+
 // Next returns the next row, or io.EOF. A malformed row has Problem set, and
 // at most its first value.
 func (c *CSV) Next() (*sources.Change, error) {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"redstream/internal/codec"
 )
 
 const (
@@ -31,6 +33,8 @@ type rowScanner struct {
 	delimiter byte
 	// spaced says that a space after a delimiter belongs to it.
 	spaced bool
+	// known, if set, names lines to be passed over.
+	known func(line string) bool
 
 	// The rest describes the last row, and is overwritten by the next.
 
@@ -45,13 +49,13 @@ type rowScanner struct {
 }
 
 func newRowScanner(r io.Reader, delimiter byte) *rowScanner {
-	return &rowScanner{in: bufio.NewReaderSize(r, 64<<10), delimiter: delimiter}
+	return &rowScanner{in: bufio.NewReaderSize(r, 256<<10), delimiter: delimiter}
 }
 
 // scan reads the next row that is not blank, or returns io.EOF.
 func (s *rowScanner) scan() error {
 	s.row, s.fields, s.strayField = s.row[:0], s.fields[:0], 0
-	for s.blank() {
+	for s.blank() || s.known != nil && s.known(codec.View(s.row)) {
 		s.row, s.firstLine = s.row[:0], s.lastLine+1
 		if err := s.readLine(); err != nil {
 			return err

@@ -1,0 +1,56 @@
+package state
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"redstream/historise"
+)
+
+// Batch is heads that are stored together.
+type Batch struct {
+	shard      Shard
+	batch      *pebble.Batch
+	key, value []byte
+	// bulk says that the heads are neighbours, and have come in order.
+	bulk bool
+}
+
+// NewBatch starts a batch, which takes effect with Commit.
+func (s Shard) NewBatch() *Batch {
+	return &Batch{shard: s, batch: s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(16 << 20))}
+}
+
+// NewBulkBatch is NewBatch for heads from one narrow range of units, such as a part of a load.
+func (s Shard) NewBulkBatch() *Batch {
+	b := s.NewBatch()
+	b.bulk = true
+	return b
+}
+
+// Put adds a head.
+func (b *Batch) Put(unit historise.Unit, head *historise.Head) error {
+	b.bulk = b.bulk && (b.key == nil || string(b.key[len(b.shard.prefix):]) < string(unit))
+	b.key, b.value = b.shard.key(b.key, unit), appendHead(b.value[:0], head)
+	return damage(b.batch.Set(b.key, b.value, nil))
+}
+
+// Size is the batch's size in bytes.
+func (b *Batch) Size() int { return b.batch.Len() }
+
+// ingestBytes is the size from which a bulk batch is worth a file of its own.
+const ingestBytes = 256 << 10
+
+// Commit stores the heads and the shard's new token, all or nothing.
+func (b *Batch) Commit(token int64) (err error) {
+	if b.bulk && b.Size() >= ingestBytes {
+		err = b.shard.ingest(b.batch)
+		b.batch.Reset()
+	}
+	if err == nil {
+		err = errors.Join(b.batch.Set(b.shard.tokenKey, binary.AppendVarint(nil, token), nil), b.batch.Commit(pebble.NoSync))
+	}
+	return damage(errors.Join(err, b.batch.Close()))
+}
