@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"redstream/internal/wait"
 	"redstream/record"
 )
 
-// hour loads deltas without a pause, with nothing but autovacuum to tidy up, and
+const deltaEvery = 3 * time.Second
+
+// hour loads a delta every few seconds, with nothing but autovacuum to tidy up, and
 // reports on each tenth of the time. Each tenth is one business day.
 func (b *bench) hour(ctx context.Context) error {
 	c, source, delta := b.redstreamOnFiles(), newPopulation(b.keys), max(b.keys/100, 1)
@@ -25,12 +29,12 @@ func (b *bench) hour(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		b.notes = append(b.notes, "| Tenth | Changes a second | Peak MiB | Bytes a stored row | HOT updates | Autovacuums so far |\n|--:|--:|--:|--:|--:|--:|")
+		b.notes = append(b.notes, "| Tenth | Median s a delta | Peak MiB | Bytes a stored row | HOT updates | Autovacuums so far |\n|--:|--:|--:|--:|--:|--:|")
 		var before tableStatistics
 		for tenth, started := 1, time.Now(); tenth <= 10; tenth++ {
-			var changes int
-			var total sample
-			for day := firstDay + record.Day(tenth); changes == 0 || time.Since(started) < b.duration/10*time.Duration(tenth); changes += delta {
+			var times []time.Duration
+			var most int64
+			for day := firstDay + record.Day(tenth); len(times) == 0 || time.Since(started) < b.duration/10*time.Duration(tenth); {
 				d, err := b.write("", "delta", day, source.changes(delta, day, 1), false)
 				if err != nil {
 					return err
@@ -40,13 +44,17 @@ func (b *bench) hour(ctx context.Context) error {
 				if err != nil {
 					return err
 				}
-				total.wall, total.peak = total.wall+time.Since(began), max(total.peak, peak)
+				times, most = append(times, time.Since(began)), max(most, peak)
+				if err := wait.Sleep(ctx, deltaEvery-time.Since(began)); err != nil {
+					return err
+				}
 			}
 			now, err := p.statistics(ctx)
 			if err != nil {
 				return err
 			}
-			row := fmt.Sprintf("| %d | %.0f | %d | %d | %.0f%% | %d |", tenth, float64(changes)/total.wall.Seconds(), total.peak>>20,
+			slices.Sort(times)
+			row := fmt.Sprintf("| %d | %.2f | %d | %d | %.0f%% | %d |", tenth, times[len(times)/2].Seconds(), most>>20,
 				now.disk/max(now.rows, 1), 100*float64(now.hot-before.hot)/float64(now.updates-before.updates), now.autovacuums)
 			progress("%s", row)
 			b.notes, before = append(b.notes, row), now

@@ -38,7 +38,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 3, "how many turns each contender has")
 	flag.DurationVar(&b.duration, "duration", time.Hour, "how long the part hour lasts")
 	parts := flag.String("parts", "files,history,shapes,events,latency",
-		"what to time; events and latency need Java and Maven; there is also hour, which can fill tens of GB")
+		"what to time; events and latency need Java and Maven; there is also hour")
 	peers := flag.String("peers", "sql,dbt,dlt,jdbc", "whom to time beside redstream")
 	flag.Parse()
 	b.peers = strings.Split(*peers, ",")
