@@ -91,16 +91,45 @@ func TestFileInterruptedLoadIsWithdrawn(t *testing.T) {
 	release()
 	p.Expect(traces, "0")
 
-	// What a killed command leaves is cleared by the next run.
-	p.LoadDay("t", 3, harness.Numbered(1, 50, "A"))
-	load, release = startPinned(p, "t", second)
-	load.Kill()
-	release()
 	p.Run("run", "--once")
-	p.Expect(traces, "0")
-	p.Expect(`SELECT status FROM red.loads ORDER BY load_id`, "loaded", "withdrawn", "loaded", "withdrawn")
-	p.LoadDay("t", 4, harness.Numbered(1, 50, "A"))
-	p.Expect(`SELECT count(*) FROM psa.t`, "50")
+	p.Expect(`SELECT status FROM red.loads ORDER BY load_id`, "loaded", "withdrawn")
+}
+
+func TestFileKilledLoadIsResumedUnlessItsInputIsGoneOrReplaced(t *testing.T) {
+	p := fileProject(t, fileConfig(plainFileTable))
+	p.LoadDay("t", 1, harness.Numbered(1, 50, "A"))
+	const (
+		last  = `SELECT status, forced FROM red.loads ORDER BY load_id DESC LIMIT 1`
+		shown = `SELECT v, count(*) FROM psv_current.t GROUP BY v`
+		moved = `SELECT red.traveling_now() >= max(started_at) FROM red.loads`
+	)
+	kill := func(day int, v string) {
+		load, release := startPinned(p, "t", p.DayFile(day, harness.Numbered(1, 40, v)), "--force")
+		p.Expect(moved, "f")
+		load.Kill()
+		release()
+	}
+
+	kill(2, "B")
+	p.Fail(0, []string{"resuming"}, "run", "--once")
+	p.Expect(last, "loaded|t")
+	p.Expect(shown, "B|40")
+	p.ExpectFiles("data/archive", "extract_2025-01-01.csv", "extract_2025-01-02.csv")
+
+	kill(3, "C")
+	if err := os.RemoveAll(filepath.Join(p.Dir, "data", "work")); err != nil {
+		t.Fatal(err)
+	}
+	p.Run("run", "--once")
+	p.Expect(last, "withdrawn|t")
+	p.Expect(shown, "B|40")
+	p.Expect(moved, "t")
+
+	kill(4, "wrong")
+	p.LoadDay("t", 4, harness.Numbered(1, 40, "right"))
+	p.Run("run", "--once")
+	p.Expect(shown, "right|40")
+	p.ExpectFiles("data/work")
 }
 
 func TestFileReaderSeesAllOrNone(t *testing.T) {

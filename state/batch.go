@@ -20,7 +20,11 @@ type Batch struct {
 
 // NewBatch starts a batch, which takes effect with Commit.
 func (s Shard) NewBatch() *Batch {
-	return &Batch{shard: s, batch: s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(16 << 20))}
+	return &Batch{shard: s, batch: s.newBatch()}
+}
+
+func (s Shard) newBatch() *pebble.Batch {
+	return s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(2 * mostBytes))
 }
 
 // NewBulkBatch is NewBatch for heads from one narrow range of units, such as a part of a load.
@@ -30,22 +34,28 @@ func (s Shard) NewBulkBatch() *Batch {
 	return b
 }
 
-// Put adds a head.
+// Put adds a head. A batch that grows large is stored in parts, and leaves the shard Unfinished until Commit.
 func (b *Batch) Put(unit historise.Unit, head *historise.Head) error {
 	b.bulk = b.bulk && (b.key == nil || string(b.key[len(b.shard.prefix):]) < string(unit))
 	b.key, b.value = b.shard.key(b.key, unit), appendHead(b.value[:0], head)
-	return damage(b.batch.Set(b.key, b.value, nil))
+	if err := b.batch.Set(b.key, b.value, nil); err != nil || b.batch.Len() < mostBytes {
+		return damage(err)
+	}
+	err := b.Commit(Unfinished)
+	b.batch = b.shard.newBatch()
+	return err
 }
 
-// Size is the batch's size in bytes.
-func (b *Batch) Size() int { return b.batch.Len() }
+const (
+	// ingestBytes is the size from which a bulk batch is worth a file of its own.
+	ingestBytes = 256 << 10
+	// mostBytes bounds a batch's memory.
+	mostBytes = 6 << 20
+)
 
-// ingestBytes is the size from which a bulk batch is worth a file of its own.
-const ingestBytes = 256 << 10
-
-// Commit stores the heads and the shard's new token, all or nothing.
+// Commit stores the heads and the shard's new token.
 func (b *Batch) Commit(token int64) (err error) {
-	if b.bulk && b.Size() >= ingestBytes {
+	if b.bulk && b.batch.Len() >= ingestBytes {
 		err = b.shard.ingest(b.batch)
 		b.batch.Reset()
 	}

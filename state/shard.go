@@ -49,7 +49,7 @@ func (s Shard) Token() (int64, error) {
 	return token, closer.Close()
 }
 
-// Unfinished is the token of a shard that is being rebuilt. PostgreSQL has no such token.
+// Unfinished is the token of a shard that has part of a batch. PostgreSQL has no such token.
 const Unfinished = -1
 
 // Clear empties the shard.

@@ -28,12 +28,35 @@ const (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	// A later signal has its usual effect. One at once is only an echo: timeout(1) sends two.
-	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	// A closed pipe must be an error, not the end, or the private server would be left running.
 	signal.Ignore(syscall.SIGPIPE)
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	ctx, again := watchSignals()
+	os.Exit(run(ctx, again, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// watchSignals returns contexts that end with the first signal to stop, and with the second.
+func watchSignals() (first, second context.Context) {
+	const (
+		// echo is how soon a signal only repeats the first: timeout(1) sends two.
+		echo = 50 * time.Millisecond
+		// lastWords is how long the second leaves for stopping the private server and saving the state.
+		lastWords = 2 * time.Second
+	)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	first, endFirst := context.WithCancelCause(context.Background())
+	second, endSecond := context.WithCancelCause(context.Background())
+	go func() {
+		cause := fmt.Errorf("%s signal received", <-signals)
+		at := time.Now()
+		for endFirst(cause); time.Since(at) < echo; {
+			<-signals
+		}
+		endSecond(cause)
+		time.Sleep(lastWords)
+		os.Exit(exitFailed)
+	}()
+	return first, second
 }
 
 // usageError is a mistake in the command line.
@@ -46,11 +69,13 @@ type cli struct {
 	configPath     string
 	stdout, stderr io.Writer
 	log            *slog.Logger
+	// abort ends with the second signal. A command's own context ends with the first.
+	abort context.Context
 }
 
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+func run(ctx, abort context.Context, args []string, stdout, stderr io.Writer) int {
 	stdout = output{stdout}
-	c := &cli{stdout: stdout, stderr: stderr, log: slog.New(slog.NewTextHandler(stderr, nil))}
+	c := &cli{abort: abort, stdout: stdout, stderr: stderr, log: slog.New(slog.NewTextHandler(stderr, nil))}
 	parsed := false
 	root := &cobra.Command{
 		Use:              "redstream",
@@ -61,7 +86,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	root.PersistentFlags().StringVar(&c.configPath, "config", config.FileName, "the configuration `file`")
 	root.AddCommand(c.demoCommand(), c.runCommand(), c.loadCommand(),
-		c.sqlCommand(), c.historyCommand(), c.asofCommand(), c.diffCommand(), c.verifyCommand())
+		c.sqlCommand(), c.historyCommand(), c.asofCommand(), c.diffCommand(), c.verifyCommand(), c.scaleCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -84,7 +109,7 @@ func exitStatus(err error) int {
 	_, misconfigured := errors.AsType[*config.Error](err)
 	_, conflict := errors.AsType[*catalog.ConflictError](err)
 	_, badRequest := errors.AsType[*query.RequestError](err)
-	if usage || badRequest || misconfigured || conflict || errors.Is(err, pg.ErrBadURL) {
+	if usage || badRequest || misconfigured || conflict || errors.Is(err, pg.ErrBadURL) || errors.Is(err, app.ErrMisuse) {
 		return exitUsage
 	}
 	return exitFailed

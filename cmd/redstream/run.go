@@ -11,16 +11,21 @@ func (c *cli) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run",
 		Short: "Historise dropped files and Debezium topics as they come",
-		Long:  "Historise dropped files and Debezium topics as they come. Start more workers with the\nsame configuration, each with its own --state-dir.",
+		Long:  "Historise dropped files and Debezium topics as they come. Start more workers with the\nsame configuration, each with its own --state-dir.\n\nSIGTERM or Ctrl-C finishes the work in hand and then stops; a second one stops at once.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if options.Report = c.logLoad; options.Once {
 				options.Report = c.report
 			}
-			return c.withProject(command.Context(), func(a *app.App) error { return a.Run(command.Context(), options) })
+			if options.Only != "" && options.Only != app.Sources && options.Only != app.Workers {
+				return usageErrorf("--only %s: give %s or %s", options.Only, app.Sources, app.Workers)
+			}
+			options.Stop = command.Context()
+			return c.withProject(command.Context(), func(a *app.App) error { return a.Run(c.abort, options) })
 		},
 	}
 	command.Flags().BoolVar(&options.Once, "once", false, "stop when all that was waiting is historised")
 	command.Flags().StringVar(&options.StateDir, "state-dir", "", "the `folder` of this worker's cache (default .redstream/state)")
+	command.Flags().StringVar((*string)(&options.Only), "only", "", "do one `half` of the work: sources (files and topics into the staging topic) or workers")
 	return command
 }

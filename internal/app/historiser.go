@@ -16,8 +16,6 @@ import (
 
 var workerLock = pg.Key{Class: pg.WorkerLock}
 
-const checkStageEvery = time.Second
-
 func (a *App) openState(dir string, memory state.Memory) (*state.Store, error) {
 	return state.Open(cmp.Or(dir, a.ownDir("state")), memory)
 }
@@ -25,12 +23,7 @@ func (a *App) openState(dir string, memory state.Memory) (*state.Store, error) {
 // work runs a worker, and then closes its store. Without a group it takes every partition,
 // so the caller must hold the worker lock alone.
 func (a *App) work(ctx context.Context, s *stage.Stage, store *state.Store, group string) (err error) {
-	// A new worker would apply PostgreSQL's offsets to any topic of that name.
-	if err = s.Check(ctx); err == nil {
-		err = alongside(ctx, func(ctx context.Context) error {
-			return worker.Run(ctx, worker.Options{Pool: a.Pool, Stage: s, State: store, TempDir: a.ownDir("tmp"), Group: group})
-		}, every(checkStageEvery, s.Check))
-	}
+	err = worker.Run(ctx, worker.Options{Pool: a.Pool, Stage: s, State: store, TempDir: a.ownDir("tmp"), Group: group})
 	if errors.Is(err, state.ErrDamaged) {
 		return errors.Join(err, store.Discard())
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"redstream/internal/loads"
+	"redstream/internal/pg"
 	"redstream/pipeline/publish"
 	"redstream/sources/file"
 )
@@ -27,6 +28,11 @@ func (a *App) Load(ctx context.Context, request publish.Request, paths []string,
 	if err != nil {
 		return err
 	}
+	leave, err := pg.Live(ctx, a.Pool, a.log)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	var outcome error
 	var path string
 	err = a.publishing(ctx, "", func(ctx context.Context, env *publish.Env) error {
@@ -46,6 +52,10 @@ func (a *App) Load(ctx context.Context, request publish.Request, paths []string,
 	})
 	switch {
 	case err == nil:
+		// What is still wanted is left for `run`: this command loads only what it is given.
+		if err := a.cutShort(ctx, folders, func(*file.Copy, publish.Request) error { return nil }); err != nil {
+			a.log.Warn("what killed commands have left in data/work was not tidied", "error", err)
+		}
 		return outcome
 	case path == "":
 		return err
@@ -62,15 +72,15 @@ func has(results []publish.Result, status loads.Status) bool {
 
 // loadAndCopy archives the very bytes that were loaded, even if the file changes meanwhile.
 func loadAndCopy(ctx context.Context, env *publish.Env, request publish.Request, path string, folders *file.Folders) ([]publish.Result, error) {
-	archived, err := folders.NewCopy(filepath.Base(path))
+	archived, err := folders.NewCopy()
 	if err != nil {
 		return nil, err
 	}
 	defer archived.Discard()
 	results, err := loadFile(ctx, env, request, path, archived)
 	// A repeat has no copy yet if the command that loaded it was killed just before its end.
-	if err == nil && (has(results, loads.Loaded) || has(results, loads.Repeated) && !archived.HasNamesake()) {
-		if _, err = archived.Archive(); err != nil {
+	if err == nil && (has(results, loads.Loaded) || has(results, loads.Repeated) && !folders.HasArchived(path)) {
+		if _, err = archived.ArchiveAs(path); err != nil {
 			err = fmt.Errorf("it is loaded, but not archived: %w", err)
 		}
 	}

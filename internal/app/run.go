@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -15,141 +16,242 @@ import (
 	"redstream/state"
 )
 
+// Role is the half of the work that a process does. The zero Role is both.
+type Role string
+
+// The halves.
+const (
+	// Sources watches folders and routes streams into the staging topic.
+	Sources Role = "sources"
+	// Workers historises a share of the staging topic.
+	Workers Role = "workers"
+)
+
 // RunOptions are the settings of Run.
 type RunOptions struct {
 	// Once makes Run return when all that was waiting is historised.
 	Once bool
+	Only Role
 	// StateDir is the folder of the worker's state; "" for the default.
 	StateDir string
 	Report   Report
+	// Stop, when it ends, has Run take nothing new, finish what it has begun, and return.
+	Stop context.Context
 }
 
 const (
 	watchEvery = 250 * time.Millisecond
-	sweepEvery = 2 * time.Second
+	tidyEvery  = 500 * time.Millisecond
+	// lingerFor is how long a process that stops waits for what is staged to be historised.
+	lingerFor = 10 * time.Second
 )
 
-// Run is a worker: it watches for files, routes the Debezium sources and
-// historises its share of the staging topic, until ctx ends. With Once it
-// returns ErrHeld if a file was held.
+// runner is one call of Run.
+type runner struct {
+	*App
+	RunOptions
+	tries   int
+	watcher *watcher
+	// env is nil with the embedded broker, which lives only while a file is loaded.
+	env *publish.Env
+	// working says that the worker has got its state.
+	working atomic.Bool
+}
+
+// Run watches for files, routes the Debezium sources and historises its share of the
+// staging topic, until it is stopped or ctx ends. With Once it returns ErrHeld if a file was held.
 func (a *App) Run(ctx context.Context, options RunOptions) error {
-	err := a.run(ctx, options)
-	if stopped := ctx.Err() != nil; stopped && !options.Once {
-		err = nil // being told to stop is how a worker ends
+	if options.Only != "" && a.Config.EmbeddedKafka() {
+		return fmt.Errorf("%w run only %s with the embedded broker, which serves one process; set `kafka: {brokers: ...}` in the config", ErrMisuse, options.Only)
+	}
+	r := &runner{App: a, RunOptions: options, tries: forever}
+	if r.Stop == nil {
+		r.Stop = ctx
+	}
+	if r.Once {
+		r.tries = fewTries
+	}
+	err := r.run(ctx)
+	if r.Stop.Err() != nil && !r.Once {
+		return nil // being told to stop is how a worker ends
 	}
 	return err
 }
 
-func (a *App) run(ctx context.Context, options RunOptions) error {
-	tries := forever
-	if options.Once {
-		tries = fewTries
+func (r *runner) run(ctx context.Context) error {
+	leave, err := pg.Live(r.Stop, r.Pool, r.log)
+	if err != nil {
+		return err
 	}
-	w := &watcher{App: a, report: options.Report, reported: map[string]bool{}}
-	jobs := []job{a.retrying("ending abandoned loads", tries, every(sweepEvery, func(ctx context.Context) error { return loads.Sweep(ctx, a.Pool) }))}
-	catchUp := func(context.Context) error { return nil }
+	defer leave()
+	r.watcher = &watcher{App: r.App, report: r.Report, stop: r.Stop, reported: map[string]bool{}}
+	jobs := []job{r.retrying("tidying up", r.tries, every(tidyEvery, r.tidy))}
 
-	if a.Config.EmbeddedKafka() {
-		w.publishing = func(ctx context.Context, use func(context.Context, *publish.Env) error) error {
-			return a.publishing(ctx, options.StateDir, use)
+	if r.Config.EmbeddedKafka() {
+		r.watcher.publishing = func(ctx context.Context, use func(context.Context, *publish.Env) error) error {
+			return r.publishing(ctx, r.StateDir, use)
 		}
-		for _, source := range a.streams() {
-			a.log.Warn("without `kafka: {brokers: ...}` there is no topic to read; only `redstream load` feeds this source", "source", source.Name)
+		for _, source := range r.streams() {
+			r.log.Warn("without `kafka: {brokers: ...}` there is no topic to read; only `redstream load` feeds this source", "source", source.Name)
 		}
 	} else {
-		s, err := stage.Open(ctx, a.Pool, a.Config)
+		s, err := r.openStage(ctx)
 		if err != nil {
 			return err
 		}
 		defer s.Close()
-		env := a.publisher(s)
-		for _, source := range a.streams() {
-			env.WarnIfNoTopic(ctx, source)
+		r.env = r.publisher(s)
+		r.watcher.publishing = func(ctx context.Context, use func(context.Context, *publish.Env) error) error { return use(ctx, r.env) }
+		if r.Only != Sources {
+			jobs = append(jobs, r.retrying("the worker", r.tries, r.workInGroup))
 		}
-		w.publishing = func(ctx context.Context, use func(context.Context, *publish.Env) error) error { return use(ctx, env) }
-		var started atomic.Bool
-		jobs = append(jobs, a.groupJobs(env, options.StateDir, tries, &started)...)
-		catchUp = func(ctx context.Context) error {
-			// So that a state folder in use is an error even if nothing is waiting.
-			if err := wait.Until(ctx, func() (bool, error) { return started.Load(), nil }); err != nil {
-				return err
-			}
-			for _, source := range a.streams() {
-				if err := env.AwaitRouted(ctx, source); err != nil {
-					return err
-				}
-			}
-			return s.Drain(ctx)
+		for _, source := range r.streams() {
+			r.env.WarnIfNoTopic(r.Stop, source)
+			jobs = append(jobs, r.routing(source))
 		}
 	}
 
-	sweep := func(context.Context) error { return nil }
-	if a.watchesFiles() {
-		var err error
-		if w.folders, err = a.folders(); err != nil {
-			return err
-		}
-		sweep = func(ctx context.Context) (err error) {
-			for again := true; again && err == nil; {
-				again, err = w.sweep(ctx)
+	if r.Once {
+		return alongside(ctx, r.catchUp, jobs...)
+	}
+	r.log.Info("running")
+	return alongside(ctx, r.watchUntilStopped, jobs...)
+}
+
+// openStage gives up as soon as the process is told to stop, but the stage outlasts that.
+func (r *runner) openStage(ctx context.Context) (*stage.Stage, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer context.AfterFunc(r.Stop, cancel)()
+	return stage.Open(ctx, r.Pool, r.Config)
+}
+
+func (r *runner) tidy(ctx context.Context) error {
+	return errors.Join(loads.Sweep(ctx, r.Pool), loads.Tick(ctx, r.Pool, tidyEvery))
+}
+
+func (r *runner) watchUntilStopped(ctx context.Context) error {
+	err := r.untilStopped("loading dropped files", func(ctx context.Context) error {
+		for r.Stop.Err() == nil {
+			if err := errors.Join(r.loadFiles(ctx), wait.Sleep(ctx, watchEvery)); err != nil {
+				return err
 			}
+		}
+		return nil
+	})(ctx)
+	if err != nil || r.env == nil || r.Only == Sources {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lingerFor)
+	defer cancel()
+	return r.env.Stage.Drain(ctx)
+}
+
+// untilStopped is retrying, but tries no more once the process is told to stop.
+func (r *runner) untilStopped(name string, j job) job {
+	return r.retrying(name, r.tries, func(ctx context.Context) error {
+		if r.Stop.Err() != nil {
+			return fatalError{context.Cause(r.Stop)}
+		}
+		return j(ctx)
+	})
+}
+
+func (r *runner) loadFiles(ctx context.Context) error {
+	if r.Only == Workers {
+		return nil
+	}
+	return r.watcher.loadAll(ctx)
+}
+
+func (r *runner) catchUp(ctx context.Context) error {
+	err := r.untilStopped("catching up", func(ctx context.Context) error {
+		if err := r.loadFiles(ctx); err != nil {
 			return err
 		}
-	}
-	if !options.Once {
-		a.log.Info("running")
-		return alongside(ctx, a.retrying("loading dropped files", tries, every(watchEvery, sweep)), jobs...)
-	}
-	err := alongside(ctx, a.retrying("catching up", tries, func(ctx context.Context) error {
-		if err := sweep(ctx); err != nil {
-			return err
-		}
-		return errors.Join(catchUp(ctx), loads.Sweep(ctx, a.Pool))
-	}), jobs...)
-	if err == nil && w.held {
+		ctx, cancel := r.whileRunning(ctx)
+		defer cancel()
+		return errors.Join(r.awaitStreams(ctx), loads.Sweep(ctx, r.Pool), loads.Tick(ctx, r.Pool, 0))
+	})(ctx)
+	if err == nil && r.watcher.held {
 		return ErrHeld
 	}
 	return err
 }
 
-func (a *App) streams() (streams []*config.Source) {
-	for _, source := range a.Config.Sources {
-		if source.Debezium != nil {
+func (r *runner) awaitStreams(ctx context.Context) error {
+	if r.env == nil {
+		return nil
+	}
+	// So that a state folder in use is an error even if nothing is waiting.
+	if err := wait.Until(ctx, func() (bool, error) { return r.working.Load() || r.Only == Sources, nil }); err != nil {
+		return err
+	}
+	for _, source := range r.streams() {
+		if err := r.env.AwaitRouted(ctx, source); err != nil {
+			return err
+		}
+	}
+	return r.env.Stage.Drain(ctx)
+}
+
+// whileRunning returns a context that also ends when the process is told to stop.
+func (r *runner) whileRunning(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	forget := context.AfterFunc(r.Stop, func() { cancel(context.Cause(r.Stop)) })
+	if r.Stop.Err() != nil {
+		cancel(context.Cause(r.Stop))
+	}
+	return ctx, func() {
+		forget()
+		cancel(nil)
+	}
+}
+
+// streams returns the Debezium sources that the process may route.
+func (r *runner) streams() (streams []*config.Source) {
+	for _, source := range r.Config.Sources {
+		if source.Debezium != nil && r.Only != Workers {
 			streams = append(streams, source)
 		}
 	}
 	return streams
 }
 
-// groupJobs are a worker of the consumer group, and a router for each stream, which waits for its turn.
-// They set started once the worker has its state.
-func (a *App) groupJobs(env *publish.Env, stateDir string, tries int, started *atomic.Bool) []job {
-	jobs := []job{a.retrying("the worker", tries, func(ctx context.Context) error {
-		lock, err := pg.AcquireShared(ctx, a.Pool, workerLock)
+func (r *runner) workInGroup(ctx context.Context) error {
+	lock, err := pg.AcquireShared(ctx, r.Pool, workerLock)
+	if err != nil {
+		return err
+	}
+	return holding(ctx, lock, func(ctx context.Context) error {
+		store, err := r.openState(r.StateDir, state.ForStreams)
+		// Later on it is a `load` that stood in for this worker, and is about to let go.
+		if errors.Is(err, state.ErrInUse) && !r.working.Load() {
+			return fatalError{err}
+		}
 		if err != nil {
 			return err
 		}
-		return holding(ctx, lock, func(ctx context.Context) error {
-			store, err := a.openState(stateDir, state.ForStreams)
-			// Later on it is a `load` that stood in for this worker, and is about to let go.
-			if errors.Is(err, state.ErrInUse) && !started.Load() {
-				return fatalError{err}
-			}
-			if err != nil {
-				return err
-			}
-			started.Store(true)
-			return a.work(ctx, env.Stage, store, env.Stage.Topic)
-		})
-	})}
-	for _, source := range a.streams() {
-		jobs = append(jobs, a.retrying("reading source "+source.Name, tries, func(ctx context.Context) error {
-			lock, err := pg.Acquire(ctx, a.Pool, pg.SourceLock.Named(source.Name))
-			if err != nil {
-				return err
-			}
-			return holding(ctx, lock, func(ctx context.Context) error { return env.Route(ctx, source) })
-		}))
+		r.working.Store(true)
+		return r.work(ctx, r.env.Stage, store, r.env.Stage.Topic)
+	})
+}
+
+// routing returns a job that routes a source whenever no other process does.
+func (r *runner) routing(source *config.Source) job {
+	route := r.retrying("reading source "+source.Name, r.tries, func(ctx context.Context) error {
+		lock, err := pg.Acquire(ctx, r.Pool, pg.SourceLock.Named(source.Name))
+		if err != nil {
+			return err
+		}
+		return holding(ctx, lock, func(ctx context.Context) error { return r.env.Route(ctx, source) })
+	})
+	return func(ctx context.Context) error {
+		running, cancel := r.whileRunning(ctx)
+		defer cancel()
+		err := route(running)
+		if r.Stop.Err() != nil {
+			<-ctx.Done() // the end of a job would end the others too
+		}
+		return err
 	}
-	return jobs
 }

@@ -14,10 +14,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"redstream/internal/config"
 	"redstream/internal/loads"
+	"redstream/internal/pg"
 	"redstream/internal/wait"
 	"redstream/pipeline/publish"
 	"redstream/record"
@@ -37,6 +36,28 @@ type watcher struct {
 	// reported has the names of files that are left alone, which is said once.
 	reported map[string]bool
 	held     bool
+	// stop ends when no more files are to be taken.
+	stop context.Context
+}
+
+func (w *watcher) stopping() bool { return w.stop.Err() != nil }
+
+// loadAll returns once no file is waiting.
+func (w *watcher) loadAll(ctx context.Context) (err error) {
+	if w.folders == nil {
+		// Without files to watch, only a `load` makes the folders.
+		if _, err := os.Stat(filepath.Join(w.dataDir(), "work")); err != nil && !w.watchesFiles() {
+			return nil
+		}
+		if w.folders, err = w.App.folders(); err != nil {
+			return err
+		}
+	}
+	err = w.resume(ctx)
+	for again := w.watchesFiles(); again && err == nil && !w.stopping(); {
+		again, err = w.sweep(ctx)
+	}
+	return err
 }
 
 func (a *App) watchesFiles() bool {
@@ -89,12 +110,16 @@ func (w *watcher) sweep(ctx context.Context) (unsettled bool, err error) {
 	if err := wait.Sleep(ctx, settleFor); err != nil {
 		return false, err
 	}
-	// Several processes may watch one folder.
-	turn := flock.New(filepath.Join(w.dataDir(), ".watch"))
-	if _, err := turn.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+	// Several processes, also on other hosts, may watch one folder.
+	id, err := w.folders.ID()
+	if err != nil {
 		return false, err
 	}
-	defer func() { err = errors.Join(err, turn.Unlock()) }()
+	turn, err := pg.TryAcquire(ctx, w.Pool, pg.FolderLock.Named(id))
+	if turn == nil {
+		return true, err
+	}
+	defer turn.Release()
 	drops, err := w.waiting()
 	if err != nil {
 		return false, err
@@ -114,9 +139,12 @@ func (w *watcher) sweep(ctx context.Context) (unsettled bool, err error) {
 	}
 	err = w.publishing(ctx, func(ctx context.Context, env *publish.Env) error {
 		for _, d := range drops {
+			if w.stopping() {
+				break
+			}
 			// A file left in work may have hidden a namesake in input.
 			unsettled = unsettled || filepath.Base(filepath.Dir(d.Path)) == "work"
-			if err := w.load(ctx, env, d); err != nil {
+			if err := w.load(ctx, env, turn, d); err != nil {
 				return fmt.Errorf("%s: %w", d.Name, err)
 			}
 		}
@@ -135,7 +163,7 @@ func (w *watcher) stillOpen(d drop) bool {
 }
 
 // load takes a file through work to archive or error. After a failure it stays in work, to be tried again.
-func (w *watcher) load(ctx context.Context, env *publish.Env, d drop) error {
+func (w *watcher) load(ctx context.Context, env *publish.Env, turn *pg.Lock, d drop) error {
 	path, err := w.folders.Take(d.Dropped)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -145,7 +173,7 @@ func (w *watcher) load(ctx context.Context, env *publish.Env, d drop) error {
 	}
 	var notes []string
 	for _, source := range d.sources {
-		results, err := loadFile(ctx, env, publish.Request{Source: source}, path, io.Discard)
+		results, err := loadFile(ctx, env, publish.Request{Source: source, Guard: turn.Check}, path, io.Discard)
 		if denied, ok := errors.AsType[*fs.PathError](err); ok && denied.Path == path && errors.Is(err, fs.ErrPermission) {
 			w.log.Error("a dropped file cannot be read", "error", err)
 			notes, err = append(notes, err.Error()), nil

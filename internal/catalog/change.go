@@ -24,7 +24,7 @@ const MaxColumns = 1500
 
 // change runs edit in a transaction that has the table to itself. The table is nil if it is unknown.
 func change(ctx context.Context, pool *pgxpool.Pool, name string, edit func(pgx.Tx, *Table) error) error {
-	return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
+	return pgx.BeginTxFunc(ctx, pool, pg.Brief, func(tx pgx.Tx) error {
 		if err := pg.LockTx(ctx, tx, pg.SchemaLock.Named(name)); err != nil {
 			return err
 		}
@@ -139,8 +139,8 @@ func (t *Table) add(ctx context.Context, tx pgx.Tx, columns []Column) error {
 // dropIfUnused removes a table into which nothing has been loaded, and reports whether it did.
 func (t *Table) dropIfUnused(ctx context.Context, tx pgx.Tx) (bool, error) {
 	var used bool
-	err := tx.QueryRow(ctx, `SELECT coalesce(bool_or(last_known_at IS NOT NULL), false)
-		FROM (SELECT last_known_at FROM red.domains WHERE table_id = $1 FOR UPDATE) d`, t.ID).Scan(&used)
+	err := tx.QueryRow(ctx, `SELECT coalesce(bool_or(last_known_at IS NOT NULL OR streamed), false)
+		FROM (SELECT last_known_at, streamed FROM red.domains WHERE table_id = $1 FOR UPDATE) d`, t.ID).Scan(&used)
 	if err == nil && !used && t.Revision > 0 {
 		err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM `+t.SQLName()+`)`).Scan(&used)
 	}

@@ -21,8 +21,9 @@ type Lease struct {
 	domain int32
 	// Streamed says that a stream has published into the domain.
 	Streamed bool
-	// LastLoad is the newest load that began; zero if none did.
-	LastLoad int64
+	Epoch    int64
+	// Partitions is how many the domain's keys are spread over, and Available how many the staging topic has.
+	Partitions, Available int
 }
 
 // Take waits for a domain's lease.
@@ -41,15 +42,15 @@ func take(ctx context.Context, pool *pgxpool.Pool, domain int32, acquire func(co
 		return nil, err
 	}
 	lease := &Lease{Lock: lock, domain: domain}
-	var abandoned bool
-	err = lock.Conn.QueryRow(ctx, `SELECT d.streamed, d.last_load_id, coalesce(l.status = 'running', false)
-		FROM red.domains d LEFT JOIN red.loads l ON l.load_id = d.last_load_id WHERE d.domain_id = $1`, domain).
-		Scan(&lease.Streamed, &lease.LastLoad, &abandoned)
+	var abandoned int64
+	err = lock.Conn.QueryRow(ctx, `SELECT d.streamed, d.epoch, d.partitions, s.partitions, CASE WHEN l.status = 'running' THEN l.load_id ELSE 0 END
+		FROM red.settings s, red.domains d LEFT JOIN red.loads l ON l.load_id = d.last_load_id WHERE d.domain_id = $1`, domain).
+		Scan(&lease.Streamed, &lease.Epoch, &lease.Partitions, &lease.Available, &abandoned)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = errors.New("another process replaced the table, which was empty, after a change of the config; start again")
 	}
-	if err == nil && abandoned {
-		_, err = lease.Settle(ctx, &Load{ID: lease.LastLoad})
+	if err == nil && abandoned != 0 {
+		_, err = lease.Settle(ctx, &Load{ID: abandoned})
 	}
 	if err != nil {
 		lock.Release()
@@ -77,15 +78,12 @@ func Sweep(ctx context.Context, pool *pgxpool.Pool) error {
 	return nil
 }
 
-// nextKnownAt is the database's clock, which all publishers share, but always past the domain's last time.
-const nextKnownAt = `greatest(date_trunc('milliseconds', clock_timestamp()), last_known_at + interval '1 millisecond')`
-
-// Stamp returns the technical time for a stream's next events.
-func (l *Lease) Stamp(ctx context.Context) (record.Instant, error) {
-	var at time.Time
-	err := l.Conn.QueryRow(ctx, `UPDATE red.domains SET streamed = true, last_known_at = `+nextKnownAt+`
-		WHERE domain_id = $1 RETURNING last_known_at`, l.domain).Scan(&at)
-	return record.InstantOf(at), err
+// Stream notes that a stream publishes into the domain.
+func (l *Lease) Stream(ctx context.Context) (err error) {
+	if !l.Streamed {
+		_, err = l.Conn.Exec(ctx, `UPDATE red.domains SET streamed = true WHERE domain_id = $1`, l.domain)
+	}
+	return err
 }
 
 // KnownAtError means that a load cannot have the technical time that was asked for.
@@ -97,7 +95,8 @@ func (e *KnownAtError) Error() string { return e.Problem }
 func (l *Lease) KnownAt(ctx context.Context, asked *time.Time) (record.Instant, error) {
 	var last *time.Time
 	var now time.Time
-	err := l.Conn.QueryRow(ctx, `SELECT last_known_at, `+nextKnownAt+` FROM red.domains WHERE domain_id = $1 FOR NO KEY UPDATE`, l.domain).Scan(&last, &now)
+	err := l.Conn.QueryRow(ctx, `SELECT last, greatest(date_trunc('milliseconds', clock_timestamp()), known_through, last + interval '1 millisecond')
+		FROM red.clock, red.domains d, LATERAL (SELECT `+lastKnownAt+` AS last) l WHERE domain_id = $1`, l.domain).Scan(&last, &now)
 	if err != nil || asked == nil {
 		return record.InstantOf(now), err
 	}
@@ -115,7 +114,13 @@ func (l *Lease) KnownAt(ctx context.Context, asked *time.Time) (record.Instant, 
 // Begin records load as running, and gives it its id and the technical time that KnownAt returns.
 func (l *Lease) Begin(ctx context.Context, load *Load, knownAt *time.Time, rejected []Rejected) error {
 	return pgx.BeginFunc(ctx, l.Conn, func(tx pgx.Tx) (err error) {
+		if err := l.raiseEpoch(ctx, tx); err != nil {
+			return err
+		}
 		load.Status = Running
+		if err := tx.QueryRow(ctx, `UPDATE red.clock SET known_through = `+NextTime+` RETURNING known_through`).Scan(&load.started); err != nil {
+			return err
+		}
 		if load.KnownAt, err = l.KnownAt(ctx, knownAt); err != nil {
 			return err
 		}
@@ -141,7 +146,7 @@ func (l *Lease) Settle(ctx context.Context, load *Load) (loaded bool, err error)
 				rows_rejected = (SELECT count(*) FROM red.rejected WHERE load_id = $1)
 			FROM (SELECT count(*) AS done, sum(load_opened) AS opened, sum(load_closed) AS closed, sum(load_replays) AS replays
 				FROM red.progress WHERE domain_id = $2 AND load_id = $1 AND load_through = $3) p
-			WHERE load_id = $1 AND p.done = (SELECT partitions FROM red.settings)
+			WHERE load_id = $1 AND p.done = (SELECT partitions FROM red.domains WHERE domain_id = $2)
 			RETURNING rows_opened, rows_closed, p.replays, rows_rejected`, load.ID, l.domain, []byte(historise.EndOfUnits)).
 			Scan(&load.Opened, &load.Closed, &load.Replays, &load.Rejected)
 		if loaded = err == nil; !errors.Is(err, pgx.ErrNoRows) {
@@ -155,12 +160,14 @@ func (l *Lease) Settle(ctx context.Context, load *Load) (loaded bool, err error)
 	load.Status = Withdrawn
 	if loaded {
 		load.Status = Loaded
+		// So that the traveling now passes the load, even if no worker runs. The next tick makes up for a failure.
+		_ = Tick(ctx, l.Conn, 0)
 	}
 	return loaded, nil
 }
 
-// NewToken is SQL for a token that no worker's cache has.
-const NewToken = `(1 + floor(random() * 4e18))::bigint`
+// newToken is SQL for a token that no worker's cache has.
+const newToken = `(1 + floor(random() * 4e18))::bigint`
 
 // withdraw removes every trace of a load that no view has shown.
 func (l *Lease) withdraw(ctx context.Context, tx pgx.Tx, load *Load) error {
@@ -170,11 +177,11 @@ func (l *Lease) withdraw(ctx context.Context, tx pgx.Tx, load *Load) error {
 	batch.Queue(`UPDATE `+table+` SET tdate_to = $2, red_closed_by = NULL WHERE red_closed_by = $1`, load.ID, record.OpenInstant.Time())
 	batch.Queue(`DELETE FROM red.statements WHERE domain_id = $1 AND load_id = $2`, l.domain, load.ID)
 	batch.Queue(`DELETE FROM red.identities WHERE domain_id = $1 AND load_id = $2`, l.domain, load.ID)
-	batch.Queue(`UPDATE red.progress SET token = `+NewToken+` WHERE domain_id = $1 AND load_id = $2`, l.domain, load.ID)
-	// A stream's last time is recorded nowhere else, so there the load's must stand for it.
+	batch.Queue(`UPDATE red.progress SET token = `+newToken+` WHERE domain_id = $1 AND load_id = $2`, l.domain, load.ID)
+	// A stream's last time may be recorded nowhere else, so there the load's must stand for it.
 	batch.Queue(`UPDATE red.domains SET last_known_at = (SELECT max(known_at) FROM red.loads WHERE domain_id = $1 AND status = 'loaded')
 		WHERE domain_id = $1 AND NOT streamed`, l.domain)
 	batch.Queue(`UPDATE red.loads SET status = 'withdrawn', finished_at = clock_timestamp(),
-		reason = 'it was cut short; load the file again' WHERE load_id = $1`, load.ID)
+		reason = 'it was cut short' WHERE load_id = $1`, load.ID)
 	return tx.SendBatch(ctx, &batch).Close()
 }

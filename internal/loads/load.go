@@ -37,7 +37,9 @@ type Load struct {
 	// DomainID is zero if the load was held before it had a domain.
 	DomainID int32
 	// Day is the day of the delivery.
-	Day                record.Day
+	Day record.Day
+	// Dated says that the delivery named its day.
+	Dated              bool
 	Status             Status
 	Reason             string
 	Full, Forced       bool
@@ -52,6 +54,9 @@ type Load struct {
 	ExtractDays       []record.Day
 	RowDated, Partial bool
 	KeySample         []byte
+
+	// started is when a load that is published began, by the clock of loads.
+	started *time.Time
 }
 
 // Record stores a load that publishes nothing, with its rejected rows.
@@ -70,13 +75,14 @@ func insert(ctx context.Context, tx pgx.Tx, l *Load, rejected []Rejected) error 
 	}
 	err := tx.QueryRow(ctx, `INSERT INTO red.loads (status, source, table_name, bdomain, domain_id, bdate, reason, mode, forced,
 			file_name, sha256, columns, rows_read, rows_rejected, duplicates, future_dated, extract_days, row_dated, partial, key_sample,
-			known_at, finished_at)
+			known_at, finished_at, dated, started_at)
 		VALUES ($1::text, $2, $3, $4, nullif($5, 0), $6, nullif($7, ''), $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20,
-			CASE WHEN $1 = 'running' THEN $21::timestamptz END, CASE WHEN $1 <> 'running' THEN clock_timestamp() END)
+			CASE WHEN $1 = 'running' THEN $21::timestamptz END, CASE WHEN $1 <> 'running' THEN clock_timestamp() END,
+			$22, coalesce($23, clock_timestamp()))
 		RETURNING load_id`,
 		string(l.Status), l.Source, l.Table, l.Domain, l.DomainID, l.Day.Time(), Readable(l.Reason), mode, l.Forced,
 		Readable(l.FileName), l.Checksum, l.Columns, l.Rows, l.Rejected, l.Duplicates, l.FutureDated, days, l.RowDated, l.Partial, l.KeySample,
-		l.KnownAt.Time()).Scan(&l.ID)
+		l.KnownAt.Time(), l.Dated, l.started).Scan(&l.ID)
 	if err != nil {
 		return err
 	}

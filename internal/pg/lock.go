@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -23,6 +24,13 @@ const (
 	WorkerLock
 	// SourceLock belongs to the process that reads a source's topics.
 	SourceLock
+	// FolderLock belongs to the process that loads a folder's dropped files.
+	FolderLock
+	// FlushLock is shared by a domain's flushes. A change of its epoch holds it alone.
+	FlushLock
+	// memberLock is shared by a process's sessions, and aliveLock held by one for as long as the process answers.
+	memberLock
+	aliveLock
 )
 
 // Key names an advisory lock.
@@ -42,6 +50,8 @@ type Lock struct {
 	Conn *pgx.Conn
 	// back returns the connection to its pool.
 	back func()
+	// checking lets Check be called from several goroutines.
+	checking sync.Mutex
 }
 
 // Acquire waits for a lock.
@@ -72,7 +82,10 @@ func acquire(ctx context.Context, pool *pgxpool.Pool, sql string, key Key) (*Loc
 	}
 	var held bool
 	if err := lock.Conn.QueryRow(ctx, sql, key.Class, key.ID).Scan(&held); err != nil || !held {
-		lock.Release()
+		if err != nil {
+			_ = lock.Conn.Close(context.WithoutCancel(ctx)) // it may have the lock all the same
+		}
+		lock.back()
 		return nil, err
 	}
 	return lock, nil
@@ -82,7 +95,8 @@ func acquire(ctx context.Context, pool *pgxpool.Pool, sql string, key Key) (*Loc
 func (l *Lock) Release() {
 	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
 	defer cancel()
-	if _, err := l.Conn.Exec(ctx, `SELECT pg_advisory_unlock_all()`); err != nil {
+	unlock := `SELECT pg_advisory_unlock_all(); ` + joinProcessSQL()
+	if _, err := l.Conn.Exec(ctx, unlock); err != nil {
 		_ = l.Conn.Close(ctx) // which frees it too
 	}
 	l.back()
@@ -90,6 +104,8 @@ func (l *Lock) Release() {
 
 // Check returns an error if the lock has been lost.
 func (l *Lock) Check(ctx context.Context) error {
+	l.checking.Lock()
+	defer l.checking.Unlock()
 	// A cancelled ping would close the connection while its owner still winds down.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), connectTimeout)
 	defer cancel()
@@ -98,6 +114,9 @@ func (l *Lock) Check(ctx context.Context) error {
 	}
 	return nil
 }
+
+// Brief starts a transaction that the server ends if its process freezes.
+var Brief = pgx.TxOptions{BeginQuery: fmt.Sprintf(`BEGIN; SET LOCAL idle_in_transaction_session_timeout = %d`, Patience.Milliseconds())}
 
 // LockTx waits for a lock that lasts until the transaction ends.
 func LockTx(ctx context.Context, tx pgx.Tx, key Key) error {

@@ -54,7 +54,7 @@ func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
 		config.ConnConfig.RuntimeParams["application_name"] = "redstream"
 	}
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, session)
+		_, err := conn.Exec(ctx, session+"; "+joinProcessSQL())
 		return err
 	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)

@@ -18,7 +18,7 @@ import (
 
 // deliver takes the domain's lease, checks the draft against what is stored,
 // and publishes it. If it must not be published, it sets the draft's Reason.
-func (e *Env) deliver(ctx context.Context, request *Request, d *draft, dated bool) error {
+func (e *Env) deliver(ctx context.Context, request *Request, d *draft) error {
 	if len(d.bindings) == 0 {
 		d.Reason = "it has no event that can be read." + d.firstRejects()
 		return nil
@@ -29,7 +29,15 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft, dated boo
 	}
 	defer lease.Release()
 
-	if dated || d.events != nil {
+	if request.Guard != nil {
+		if err := request.Guard(ctx); err != nil {
+			return err
+		}
+	}
+	if err := e.prepare(ctx, lease); err != nil {
+		return err
+	}
+	if d.Dated || d.events != nil {
 		earlier, err := loads.SameFile(ctx, e.Pool, &d.Load, d.events != nil, d.events != nil && !d.unplaced)
 		if err != nil || earlier != 0 {
 			d.Status, d.Reason = loads.Repeated, fmt.Sprintf("load %d had the same name and bytes", earlier)
@@ -85,7 +93,7 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft, dated boo
 		defer kept.Discard()
 	}
 	if err = storePlaces(ctx, lease.Conn, d, moves); err == nil {
-		err = e.publish(ctx, d, kept)
+		err = e.publish(ctx, d, lease.Partitions, kept)
 	}
 	// Even after an interruption, so that the load does not hold up the views.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
@@ -134,9 +142,9 @@ func (e *Env) check(ctx context.Context, d *draft, baseline *loads.Baseline, bef
 }
 
 // publish returns once the workers have flushed the load.
-func (e *Env) publish(ctx context.Context, d *draft, kept *lines.Writer) error {
+func (e *Env) publish(ctx context.Context, d *draft, partitions int, kept *lines.Writer) error {
 	sender := e.Stage.NewSender()
-	packer := newPacker(e.Stage, sender, wire.Header{Domain: d.DomainID, Load: d.ID, OnlyChanges: d.earlier != nil})
+	packer := newPacker(partitions, sender, wire.Header{Domain: d.DomainID, Load: d.ID, OnlyChanges: d.earlier != nil})
 	var g group
 	var encoded []byte
 	err := d.changes(kept, func(unit string, bodies []string) error {

@@ -22,7 +22,6 @@ const clockSkew = time.Minute
 // event is a statement from a stream.
 type event struct {
 	wire.Entry
-	bsk record.BSK
 	// orphan is nil for an event that can be published.
 	orphan *orphan
 }
@@ -214,7 +213,7 @@ func (b *builder) appendEvent(dst []event, texts *record.Slab, change *sources.C
 func isUnavailable(v record.Value) bool { return v.Kind == record.KindUnavailable }
 
 func (b *builder) event(key record.Key, s historise.Statement) event {
-	return event{Entry: wire.Entry{Unit: b.rule.Unit(key, s.Day), Statement: s}, bsk: record.NewBSK(b.Source.Domain, key)}
+	return event{Entry: wire.Entry{Unit: b.rule.Unit(key, s.Day), BSK: record.NewBSK(b.Source.Domain, key), Statement: s}}
 }
 
 // namesPlace reports whether the field at index tells which part of its key a source row is.

@@ -143,21 +143,23 @@ func (r *router) route(ctx context.Context, t *topic, feeds []*feed) error {
 		return err
 	}
 	defer lease.Release()
+	if err := r.prepare(ctx, lease); err != nil {
+		return err
+	}
 	if err := r.settleOrphans(ctx, t, feeds); err != nil {
 		return err
 	}
 	if feeds = slices.DeleteFunc(feeds, func(f *feed) bool { return f.routable() == f.next }); len(feeds) == 0 {
 		return nil
 	}
-	knownAt, err := lease.Stamp(ctx)
-	if err != nil {
+	if err := lease.Stream(ctx); err != nil {
 		return err
 	}
 	for _, f := range feeds {
-		origin := wire.Origin{Source: r.source.Name, Topic: t.name, TopicID: fmt.Sprintf("%s#%d", t.id, f.reading.Number), Partition: f.reading.Partition}
-		packer := newPacker(r.Stage, t.sender, wire.Header{Domain: t.domain.Load(), Origin: origin, KnownAt: knownAt, AfterLoad: lease.LastLoad})
+		origin := wire.Origin{Source: r.source.Name, Topic: t.name, Partition: f.reading.Partition, Reading: f.reading.Number}
+		packer := newPacker(lease.Partitions, t.sender, wire.Header{Domain: t.domain.Load(), Origin: origin, Epoch: lease.Epoch})
 		for j, end := 0, f.routable(); j < len(f.events) && f.events[j].Origin < end; j++ {
-			if err := packer.add(ctx, f.events[j].bsk, f.events[j].Unit, f.events[j].Statement); err != nil {
+			if err := packer.add(ctx, &f.events[j].Entry); err != nil {
 				return err
 			}
 		}
@@ -175,13 +177,13 @@ func (r *router) route(ctx context.Context, t *topic, feeds []*feed) error {
 var errOtherRouter = errors.New("its offsets were changed by another process")
 
 type beginner interface {
-	Begin(context.Context) (pgx.Tx, error)
+	BeginTx(context.Context, pgx.TxOptions) (pgx.Tx, error)
 }
 
 // commit stores the feeds' new offsets and rejected events, and forgets what lies before them.
 func (r *router) commit(ctx context.Context, db beginner, t *topic, feeds []*feed) error {
 	var rejected []loads.Rejected
-	return pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
+	return pgx.BeginTxFunc(ctx, db, pg.Brief, func(tx pgx.Tx) error {
 		for _, f := range feeds {
 			end := f.routable()
 			moved, err := tx.Exec(ctx, `UPDATE red.stream_offsets SET next_offset = $6, delete_style = $7, future_dated = future_dated + $8

@@ -43,8 +43,12 @@ type Request struct {
 	// Day and KnownAt may be nil.
 	Day     *record.Day
 	KnownAt *time.Time
+	// Undated says that Day is only that on which the file first arrived.
+	Undated bool
 	// Force accepts a load that looks suspicious.
 	Force bool
+	// Guard, if set, can call the load off once the domain is its own.
+	Guard func(context.Context) error
 }
 
 // Result is what became of a load.
@@ -67,7 +71,7 @@ func (e *unreadableError) Unwrap() error { return e.error }
 func DeliveryDay(request *Request, zone *time.Location) (day record.Day, dated bool, err error) {
 	source := request.Source
 	if request.Day != nil {
-		return *request.Day, true, nil
+		return *request.Day, !request.Undated, nil
 	}
 	if source.File != nil {
 		day, dated, err = file.DayInName(request.Name, source.BDate.Filename)
@@ -130,7 +134,7 @@ func (e *Env) load(ctx context.Context, request *Request, input io.Reader, attem
 		complete = complete && !d.hopeless()
 	}
 	for _, d := range drafts {
-		switch {
+		switch d.Dated = dated; {
 		case readErr != nil:
 			d.Reason = readErr.Error()
 		case !complete:
@@ -142,7 +146,7 @@ func (e *Env) load(ctx context.Context, request *Request, input io.Reader, attem
 			if attempt.checksum = cmp.Or(attempt.checksum, d.Checksum); attempt.checksum != d.Checksum {
 				return results, errors.New("it changed while it was read; load it again")
 			}
-			if err := e.deliver(ctx, request, d, dated); err != nil {
+			if err := e.deliver(ctx, request, d); err != nil {
 				return results, err
 			}
 		}
@@ -158,6 +162,13 @@ func (e *Env) load(ctx context.Context, request *Request, input io.Reader, attem
 		results = append(results, result)
 	}
 	return results, nil
+}
+
+// Checksum returns what red.loads has as the sha256 of a file.
+func Checksum(input io.Reader) (string, error) {
+	checksum := sha256.New()
+	_, err := io.Copy(checksum, input)
+	return hex.EncodeToString(checksum.Sum(nil)), err
 }
 
 // record stores a load that is held or repeated.

@@ -6,7 +6,6 @@ import (
 	"redstream/historise"
 	"redstream/pipeline/stage"
 	"redstream/pipeline/wire"
-	"redstream/record"
 )
 
 // chunkBytes is the size at which a chunk is sent.
@@ -28,21 +27,21 @@ type packed struct {
 	origin int64
 }
 
-func newPacker(s *stage.Stage, sender *stage.Sender, header wire.Header) *packer {
-	return &packer{sender: sender, header: header, parts: make([]packed, s.Partitions)}
+func newPacker(partitions int, sender *stage.Sender, header wire.Header) *packer {
+	return &packer{sender: sender, header: header, parts: make([]packed, partitions)}
 }
 
 // add appends an event of a stream.
-func (p *packer) add(ctx context.Context, bsk record.BSK, unit historise.Unit, s historise.Statement) error {
-	partition := bsk.Partition(len(p.parts))
+func (p *packer) add(ctx context.Context, e *wire.Entry) error {
+	partition := e.BSK.Partition(len(p.parts))
 	part := &p.parts[partition]
 	// Workers drop resent events by their offset, so one event's statements stay together.
-	if len(part.entries) >= chunkBytes && s.Origin != part.origin {
+	if len(part.entries) >= chunkBytes && e.Origin != part.origin {
 		if err := p.send(ctx, partition); err != nil {
 			return err
 		}
 	}
-	part.entries, part.origin = wire.AppendBody(wire.AppendEntry(part.entries, unit, ""), bsk, &s), s.Origin
+	part.entries, part.origin = wire.AppendBody(wire.AppendEntry(part.entries, e.Unit, ""), e.BSK, &e.Statement), e.Origin
 	return nil
 }
 

@@ -93,7 +93,7 @@ func (d *draft) addEvents(events []event, lines *debezium.File) error {
 		if e := &events[i]; e.orphan != nil {
 			e.orphan.raw = lines.Raw()
 			d.orphans = append(d.orphans, new(*e))
-		} else if err := d.add([]byte(e.Unit), e.bsk, &e.Statement); err != nil {
+		} else if err := d.add([]byte(e.Unit), e.BSK, &e.Statement); err != nil {
 			return err
 		}
 	}
@@ -130,7 +130,7 @@ func (e *Env) adoptOrphans(ctx context.Context, d *draft) error {
 		if o.orphan != nil {
 			d.reject(o.Origin, o.orphan.rejection.key, o.orphan.rejection, o.orphan.raw)
 		} else if err == nil {
-			err = d.add([]byte(o.Unit), o.bsk, &o.Statement)
+			err = d.add([]byte(o.Unit), o.BSK, &o.Statement)
 		}
 	}
 	return err

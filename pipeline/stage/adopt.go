@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"redstream/internal/loads"
+	"redstream/internal/pg"
 )
 
 // Restart is the way out when the staging topic has lost records.
@@ -16,18 +16,17 @@ const Restart = "stop the workers, delete the staging topic if it exists, and ru
 	"the sources' topics are then read again from their start, and events that have a position and are stored already are skipped. If they do not reach back far enough, take a new snapshot"
 
 // adopt makes this topic the one that PostgreSQL's offsets refer to.
-func (s *Stage) adopt(ctx context.Context, embedded bool) error {
-	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+func (s *Stage) adopt(ctx context.Context, partitions int, embedded bool) error {
+	return pgx.BeginTxFunc(ctx, s.pool, pg.Brief, func(tx pgx.Tx) error {
 		var topic, id string
-		var partitions int
+		var adopted int
 		var streams bool
 		err := tx.QueryRow(ctx, `SELECT staging_topic, staging_id, partitions, EXISTS (SELECT FROM red.stream_offsets WHERE next_offset > 0)
-			FROM red.settings FOR UPDATE`).Scan(&topic, &id, &partitions, &streams)
+			FROM red.clock, red.settings FOR UPDATE`).Scan(&topic, &id, &adopted, &streams)
 		switch {
 		case err != nil:
 			return err
-		case topic == s.Topic && id == s.ID && partitions <= s.Partitions:
-			s.Partitions = partitions
+		case topic == s.Topic && id == s.ID && adopted <= partitions:
 			return nil
 		// An unfinished load is simply withdrawn, but a stream has moved on from what it staged.
 		case streams && embedded:
@@ -42,25 +41,21 @@ func (s *Stage) adopt(ctx context.Context, embedded bool) error {
 			return err
 		}
 		var batch pgx.Batch
-		batch.Queue(`UPDATE red.settings SET staging_topic = $1, staging_id = $2, partitions = $3`, s.Topic, s.ID, s.Partitions)
+		batch.Queue(`UPDATE red.settings SET staging_topic = $1, staging_id = $2, partitions = $3`, s.Topic, s.ID, partitions)
 		batch.Queue(`DELETE FROM red.partitions`)
-		for partition := range int32(s.Partitions) {
-			batch.Queue(`INSERT INTO red.partitions (partition, fence, next_offset) VALUES ($1, 0, $2)`, partition, ends[s.Topic][partition].Offset)
-		}
-		if partitions != s.Partitions {
-			// Keys change partition, so every cache is void.
-			batch.Queue(`DELETE FROM red.progress`)
-			batch.Queue(`INSERT INTO red.progress (domain_id, partition, token) SELECT domain_id, partition, ` + loads.NewToken + ` FROM red.domains, red.partitions`)
+		for partition := range int32(partitions) {
+			batch.Queue(`INSERT INTO red.partitions (partition, next_offset, known_through) SELECT $1, $2, known_through FROM red.clock`, partition, ends[s.Topic][partition].Offset)
 		}
 		return tx.SendBatch(ctx, &batch).Close()
 	})
 }
 
 // Check returns an error if the topic is no longer the one that the stage and
-// the database have adopted. A client that starts later could not tell.
+// the database have adopted. It adopts the partitions that have been added.
 func (s *Stage) Check(ctx context.Context) error {
 	var adopted string
-	if err := s.pool.QueryRow(ctx, `SELECT staging_id FROM red.settings`).Scan(&adopted); err != nil {
+	var partitions int
+	if err := s.pool.QueryRow(ctx, `SELECT staging_id, partitions FROM red.settings`).Scan(&adopted, &partitions); err != nil {
 		return err
 	}
 	if adopted != s.ID {
@@ -70,7 +65,8 @@ func (s *Stage) Check(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot reach Kafka: %w", err)
 	}
-	switch topic := topics[s.Topic]; {
+	topic := topics[s.Topic]
+	switch {
 	case errors.Is(topic.Err, kerr.UnknownTopicOrPartition):
 		// A broker that is starting may say so too.
 		return fmt.Errorf("the topic %s is missing; if it was deleted, %s", s.Topic, Restart)
@@ -78,6 +74,16 @@ func (s *Stage) Check(ctx context.Context) error {
 		return fmt.Errorf("topic %s: %w", s.Topic, topic.Err)
 	case topic.ID.String() != s.ID:
 		return fmt.Errorf("%w: the topic %s was re-created; %s", ErrLostRecords, s.Topic, Restart)
+	}
+	has := len(topic.Partitions)
+	if has > partitions {
+		if err := s.adoptPartitions(ctx, has); err != nil {
+			return err
+		}
+	}
+	// A broker may lag behind the one that another process has asked.
+	for known := s.partitions.Load(); int32(has) > known && !s.partitions.CompareAndSwap(known, int32(has)); {
+		known = s.partitions.Load()
 	}
 	return nil
 }

@@ -46,7 +46,11 @@ func (s *Sender) Add(ctx context.Context, partition int, value []byte) error {
 func (s *Sender) Flush(ctx context.Context) (err error) {
 	records := s.waiting
 	s.waiting = nil
-	if err := s.stage.producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
+	producer, err := s.stage.producer()
+	if err != nil {
+		return err
+	}
+	if err := producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
 		return fmt.Errorf("publishing to %s: %w", s.stage.Topic, err)
 	}
 	if s.sinceMark < backlog/2 {
@@ -62,6 +66,22 @@ func (s *Sender) Flush(ctx context.Context) (err error) {
 	return err
 }
 
+func (s *Stage) producer() (_ *kgo.Client, err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	size := s.Partitions()
+	if known := s.producers[size]; known != nil {
+		return known, nil
+	}
+	producer, err := s.NewClient(kgo.DefaultProduceTopic(s.Topic), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
+		kgo.ProducerBatchMaxBytes(maxRecordBytes), kgo.ProducerBatchCompression(s.compression), kgo.RecordDeliveryTimeout(deliveryTimeout),
+		kgo.AllowIdempotentProduceCancellation())
+	if err == nil {
+		s.producers[size] = producer
+	}
+	return producer, err
+}
+
 // Drain waits until all that the topic has now is historised.
 func (s *Stage) Drain(ctx context.Context) error {
 	ends, err := s.ends(ctx)
@@ -71,7 +91,16 @@ func (s *Stage) Drain(ctx context.Context) error {
 	return s.awaitFlushed(ctx, ends)
 }
 
-func (s *Stage) ends(ctx context.Context) (kadm.ListedOffsets, error) { return s.Ends(ctx, s.Topic) }
+// ends waits out metadata that lacks some of the partitions in use.
+func (s *Stage) ends(ctx context.Context) (ends kadm.ListedOffsets, err error) {
+	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
+	defer cancel()
+	err = wait.Until(ctx, func() (bool, error) {
+		ends, err = s.Ends(ctx, s.Topic)
+		return len(ends[s.Topic]) >= s.Partitions(), err
+	})
+	return ends, err
+}
 
 // ErrReplaced means that the database has adopted another staging topic since. Retrying cannot help.
 var ErrReplaced = errors.New("a process with another `name` or `kafka` in its config has taken over the database; give all the same config, and start again")

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -39,14 +41,19 @@ var ErrLostRecords = errors.New("records are lost")
 type Stage struct {
 	// Topic also names the workers' consumer group.
 	Topic string
-	// Partitions is how many the topic had when the database adopted it.
-	Partitions int
 	// ID is the topic's id in Kafka.
 	ID string
 
-	pool     *pgxpool.Pool
-	options  []kgo.Opt
-	producer *kgo.Client
+	partitions atomic.Int32
+
+	pool    *pgxpool.Pool
+	options []kgo.Opt
+	admin   *kgo.Client
+
+	mutex sync.Mutex
+	// producers has a client for each size that the topic has had, since one refuses partitions that it has not heard of.
+	producers   map[int]*kgo.Client
+	compression kgo.CompressionCodec
 	// disconnect ends the requests of all clients.
 	disconnect context.CancelFunc
 	// embedded is nil for a Kafka cluster.
@@ -63,7 +70,7 @@ func Open(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config) (_ *Stage
 	connected, disconnect := context.WithCancel(context.WithoutCancel(ctx))
 	context.AfterFunc(ctx, func() { time.AfterFunc(stopTimeout, disconnect) })
 	s := &Stage{
-		Topic: cfg.Name + ".staging." + database, pool: pool, disconnect: disconnect,
+		Topic: cfg.Name + ".staging." + database, pool: pool, disconnect: disconnect, producers: map[int]*kgo.Client{}, compression: kgo.NoCompression(),
 		options: []kgo.Opt{kgo.ClientID(cfg.Name), kgo.WithContext(connected)},
 	}
 	defer func() {
@@ -71,7 +78,7 @@ func Open(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config) (_ *Stage
 			s.Close()
 		}
 	}()
-	partitions, compression := embeddedPartitions, kgo.NoCompression()
+	partitions := embeddedPartitions
 	if cfg.Kafka != nil {
 		partitions = cfg.Kafka.Partitions
 	}
@@ -80,21 +87,21 @@ func Open(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config) (_ *Stage
 			return nil, err
 		}
 	} else {
-		s.options, compression = append(s.options, kgo.SeedBrokers(cfg.Kafka.Brokers...)), kgo.SnappyCompression()
+		s.options, s.compression = append(s.options, kgo.SeedBrokers(cfg.Kafka.Brokers...)), kgo.SnappyCompression()
 	}
-	s.producer, err = s.NewClient(kgo.DefaultProduceTopic(s.Topic), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
-		kgo.ProducerBatchMaxBytes(maxRecordBytes), kgo.ProducerBatchCompression(compression), kgo.RecordDeliveryTimeout(deliveryTimeout),
-		kgo.AllowIdempotentProduceCancellation())
-	if err != nil {
+	if s.admin, err = s.NewClient(); err != nil {
 		return nil, err
 	}
-	if err := s.ensureTopic(ctx, partitions); err != nil {
+	if partitions, err = s.ensureTopic(ctx, partitions); err != nil {
 		if _, refused := errors.AsType[*kerr.Error](err); refused || cfg.EmbeddedKafka() {
 			return nil, fmt.Errorf("cannot find or create the topic %s: %w", s.Topic, err)
 		}
 		return nil, fmt.Errorf("cannot reach Kafka at %s; check `kafka: {brokers: ...}` in the config: %w", strings.Join(cfg.Kafka.Brokers, ", "), err)
 	}
-	return s, s.adopt(ctx, cfg.EmbeddedKafka())
+	if err := s.adopt(ctx, partitions, cfg.EmbeddedKafka()); err != nil {
+		return nil, err
+	}
+	return s, s.Check(ctx)
 }
 
 // NewClient returns another client of the same cluster.
@@ -103,12 +110,15 @@ func (s *Stage) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
 }
 
 // Admin returns an administrative client of the cluster.
-func (s *Stage) Admin() *kadm.Client { return kadm.NewClient(s.producer) }
+func (s *Stage) Admin() *kadm.Client { return kadm.NewClient(s.admin) }
 
 // Close ends the connection, and the embedded broker.
 func (s *Stage) Close() {
-	if s.producer != nil {
-		s.producer.Close()
+	for _, producer := range s.producers {
+		producer.Close()
+	}
+	if s.admin != nil {
+		s.admin.Close()
 	}
 	s.disconnect()
 	if s.embedded != nil {
@@ -116,17 +126,18 @@ func (s *Stage) Close() {
 	}
 }
 
-func (s *Stage) ensureTopic(ctx context.Context, partitions int) error {
+// ensureTopic creates the topic with partitions if it is missing, and returns how many it has.
+func (s *Stage) ensureTopic(ctx context.Context, partitions int) (has int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	return wait.Until(ctx, func() (bool, error) {
+	err = wait.Until(ctx, func() (bool, error) {
 		topics, err := s.Admin().ListTopics(ctx, s.Topic)
 		if err != nil {
 			return false, err
 		}
 		topic := topics[s.Topic]
 		if !errors.Is(topic.Err, kerr.UnknownTopicOrPartition) {
-			s.ID, s.Partitions = topic.ID.String(), len(topic.Partitions)
+			s.ID, has = topic.ID.String(), len(topic.Partitions)
 			if kerr.IsRetriable(topic.Err) {
 				return false, nil
 			}
@@ -139,7 +150,8 @@ func (s *Stage) ensureTopic(ctx context.Context, partitions int) error {
 		if errors.Is(err, kerr.TopicAlreadyExists) {
 			return false, nil
 		}
-		s.ID, s.Partitions = created.ID.String(), partitions
+		s.ID, has = created.ID.String(), partitions
 		return true, err
 	})
+	return has, err
 }

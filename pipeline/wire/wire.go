@@ -30,21 +30,17 @@ type Header struct {
 
 	// The rest is for a stream.
 
-	Origin  Origin
-	KnownAt record.Instant
-	// AfterLoad is the domain's newest load when the events were published.
-	AfterLoad int64
+	Origin Origin
+	// Epoch is the domain's when the events were published.
+	Epoch int64
 }
 
 // Origin is the partition of a source's topic that events come from.
 type Origin struct {
-	Source, Topic, TopicID string
-	Partition              int32
-}
-
-// String is the same only for origins whose offsets mean the same.
-func (o Origin) String() string {
-	return fmt.Sprintf("%s/%s/%s/%d", o.Source, o.Topic, o.TopicID, o.Partition)
+	Source, Topic string
+	Partition     int32
+	// Reading is the same only for origins whose offsets mean the same.
+	Reading int64
 }
 
 // Entry is a statement and what it is about.
@@ -66,8 +62,8 @@ func Encode(h Header, entries []byte) []byte {
 	dst = codec.AppendInt(codec.AppendInt(dst, h.Domain), h.Load)
 	dst = append(dst, codec.Flags(h.OnlyChanges))
 	dst = codec.AppendString(codec.AppendString(dst, h.Span.After), h.Span.Through)
-	dst = codec.AppendString(codec.AppendString(codec.AppendString(dst, h.Origin.Source), h.Origin.Topic), h.Origin.TopicID)
-	dst = codec.AppendInt(codec.AppendInt(codec.AppendInt(dst, h.Origin.Partition), h.KnownAt), h.AfterLoad)
+	dst = codec.AppendString(codec.AppendString(dst, h.Origin.Source), h.Origin.Topic)
+	dst = codec.AppendInt(codec.AppendInt(codec.AppendInt(dst, h.Origin.Partition), h.Origin.Reading), h.Epoch)
 	return append(dst, entries...)
 }
 
@@ -83,14 +79,14 @@ func Decode(value []byte) (Chunk, error) {
 	c.Domain, c.Load = int32(r.Int()), r.Int()
 	r.Flags(&c.OnlyChanges)
 	c.Span = historise.Span{After: historise.Unit(r.Text()), Through: historise.Unit(r.Text())}
-	c.Origin = Origin{Source: r.Text(), Topic: r.Text(), TopicID: r.Text(), Partition: int32(r.Int())}
-	c.KnownAt, c.AfterLoad = record.Instant(r.Int()), r.Int()
+	c.Origin = Origin{Source: r.Text(), Topic: r.Text(), Partition: int32(r.Int()), Reading: r.Int()}
+	c.Epoch = r.Int()
 	c.entries = r
 	return c, r.Err()
 }
 
-// Entries appends the chunk's entries to dst. It gives each the chunk's load or technical time.
-func (c *Chunk) Entries(dst []Entry) ([]Entry, error) {
+// Entries appends the chunk's entries to dst. It gives a file's statements the chunk's load, and events the time knownAt.
+func (c *Chunk) Entries(dst []Entry, knownAt record.Instant) ([]Entry, error) {
 	r := c.entries
 	for r.More() {
 		dst = append(dst, Entry{})
@@ -102,7 +98,7 @@ func (c *Chunk) Entries(dst []Entry) ([]Entry, error) {
 			return nil, fmt.Errorf("statement of kind %d: %w", s.Kind, codec.ErrDamaged)
 		}
 		if s.Event {
-			s.KnownAt = c.KnownAt
+			s.KnownAt = knownAt
 		} else if s.Load == 0 {
 			s.Load = c.Load
 		}

@@ -25,6 +25,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+const knownAt = 1000
+
 // chunk is a record with its entries read.
 type chunk struct {
 	wire.Header
@@ -36,7 +38,7 @@ func decode(value []byte) (chunk, error) {
 	if err != nil {
 		return chunk{}, err
 	}
-	entries, err := c.Entries(nil)
+	entries, err := c.Entries(nil, knownAt)
 	return chunk{Header: c.Header, Entries: entries}, err
 }
 
@@ -60,13 +62,13 @@ func drawDay(t *rapid.T) record.Day {
 	return record.Day(rapid.Int32Range(int32(record.FirstDay), int32(record.OpenDay)).Draw(t, "day"))
 }
 
-func drawEntry(t *rapid.T, h wire.Header) wire.Entry {
+func drawEntry(t *rapid.T) wire.Entry {
 	e := wire.Entry{Unit: historise.Unit(rapid.String().Draw(t, "unit")), BSK: rapid.Make[record.BSK]().Draw(t, "bsk")}
 	e.Kind = historise.Kind(rapid.ByteMax(byte(historise.Unreadable)).Draw(t, "kind"))
 	e.Day, e.Origin, e.Row = drawDay(t), rapid.Int64().Draw(t, "origin"), record.Row(rapid.String().Draw(t, "row"))
 	if e.Event = rapid.Bool().Draw(t, "event"); e.Event {
 		e.Position, e.SourceTime = record.Position(rapid.String().Draw(t, "position")), record.Instant(rapid.Int64().Draw(t, "source time"))
-		e.FixedDay, e.KnownAt = rapid.Bool().Draw(t, "fixed day"), h.KnownAt
+		e.FixedDay, e.KnownAt = rapid.Bool().Draw(t, "fixed day"), knownAt
 	} else {
 		e.Delivery, e.Load = drawDay(t), rapid.Int64Min(1).Draw(t, "load")
 	}
@@ -82,7 +84,7 @@ func drawEntry(t *rapid.T, h wire.Header) wire.Entry {
 func drawChunk(t *rapid.T) chunk {
 	c := chunk{Header: rapid.Make[wire.Header]().Draw(t, "header")}
 	for range rapid.IntRange(0, 3).Draw(t, "entries") {
-		c.Entries = append(c.Entries, drawEntry(t, c.Header))
+		c.Entries = append(c.Entries, drawEntry(t))
 	}
 	return c
 }
@@ -100,15 +102,15 @@ func TestGoldenBytes(t *testing.T) {
 		hex   string
 		chunk chunk
 	}{
-		{"01 06 0e 00 0261 02ff 00 00 00 00 00 00  026b 00000000000000000000000000000000 00 0c 14 04 02 0e 10 18 0272", chunk{
+		{"01 06 0e 00 0261 02ff 00 00 00 00 00  026b 00000000000000000000000000000000 00 0c 14 04 02 0e 10 18 0272", chunk{
 			Header: wire.Header{Domain: 3, Load: 7, Span: historise.Span{After: "a", Through: historise.EndOfUnits}},
 			Entries: []wire.Entry{{Unit: "k", Statement: historise.Statement{
 				Order: historise.Order{Day: 10, Delivery: 11, Load: 7}, Origin: 2, Row: "r",
 				Valid: historise.Validity{HasFrom: true, From: 8, HasTo: true, To: 12},
 			}}},
 		}},
-		{"01 06 00 00 00 00 0273 0274 0269 04 d00f 0e  026b 00000000000000000000000000000000 01 03 01 0a 06352e30 c801 00", chunk{
-			Header: wire.Header{Domain: 3, Origin: wire.Origin{Source: "s", Topic: "t", TopicID: "i", Partition: 2}, KnownAt: 1000, AfterLoad: 7},
+		{"01 06 00 00 00 00 0273 0274 04 12 0e  026b 00000000000000000000000000000000 01 03 01 0a 06352e30 c801 00", chunk{
+			Header: wire.Header{Domain: 3, Origin: wire.Origin{Source: "s", Topic: "t", Partition: 2, Reading: 9}, Epoch: 7},
 			Entries: []wire.Entry{{Unit: "k", Statement: historise.Statement{
 				Kind: historise.Gone, Order: historise.Order{Day: -1, Event: true}, Origin: 5,
 				FixedDay: true, Position: "5.0", SourceTime: 100, KnownAt: 1000,

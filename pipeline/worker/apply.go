@@ -55,8 +55,8 @@ func (m *merge) load(ctx context.Context, buffer *[]wire.Entry) (err error) {
 			// A resent chunk, or one after a gap. A load with a gap never completes, and is withdrawn.
 			continue
 		}
-		chunk.KnownAt, progress.Through = running.KnownAt, chunk.Span.Through
-		if entries, err = chunk.Entries(entries); err != nil {
+		progress.Through = chunk.Span.Through
+		if entries, err = chunk.Entries(entries, running.KnownAt); err != nil {
 			return err
 		}
 		// A key's events may go on in the next chunk, so they wait for it.
@@ -78,15 +78,15 @@ func (m *merge) load(ctx context.Context, buffer *[]wire.Entry) (err error) {
 func (m *merge) stream(ctx context.Context, buffer *[]wire.Entry) error {
 	progress, events := &m.target.Progress, (*buffer)[:0]
 	for _, chunk := range m.run {
-		if chunk.AfterLoad < progress.Load {
+		if chunk.Epoch != m.target.Epoch {
 			// Its publisher had lost the lease, so it could not record its offsets, and sends these again.
 			continue
 		}
-		all, err := chunk.Entries(events)
+		all, err := chunk.Entries(events, m.target.KnownAt)
 		if err != nil {
 			return err
 		}
-		origin, first := chunk.Origin.String(), len(events)
+		origin, first := chunk.Origin.Reading, len(events)
 		flushed, known := progress.Origins[origin]
 		fresh := slices.DeleteFunc(all[first:], func(e wire.Entry) bool { return known && e.Origin <= flushed })
 		if events = all[:first+len(fresh)]; len(fresh) > 0 {

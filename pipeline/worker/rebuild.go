@@ -15,8 +15,6 @@ import (
 	"redstream/state"
 )
 
-const rebuildBatchBytes = 4 << 20
-
 // rebuild replaces a domain's stale shards, for all the worker's partitions in one scan of the table.
 func (w *worker) rebuild(ctx context.Context, domain int32) error {
 	w.rebuilding.Lock()
@@ -40,7 +38,7 @@ func (w *worker) rebuild(ctx context.Context, domain int32) error {
 		if err != nil || len(batches) == 0 {
 			return err
 		}
-		partitionOf := func(bsk record.BSK) int32 { return int32(bsk.Partition(w.Stage.Partitions)) }
+		partitionOf := func(bsk record.BSK) int32 { return int32(bsk.Partition(d.Partitions)) }
 		recovery := d.NewRecovery()
 		err = d.Scan(ctx, tx, w.TempDir, func(bsk record.BSK) bool { return batches[partitionOf(bsk)] != nil },
 			func(unit historise.Unit, history historise.History) error {
@@ -50,11 +48,7 @@ func (w *worker) rebuild(ctx context.Context, domain int32) error {
 					return fmt.Errorf("a row of table %s does not fit its bsk; run `redstream verify`", d.Table.Name)
 				}
 				head := recovery.Pass(unit, progress[partition]).Recover(unit, history)
-				if err := batch.Put(unit, &head); err != nil || batch.Size() < rebuildBatchBytes {
-					return err
-				}
-				batches[partition] = w.State.Shard(domain, partition).NewBulkBatch()
-				return batch.Commit(state.Unfinished)
+				return batch.Put(unit, &head)
 			})
 		for partition, batch := range batches {
 			if err == nil {

@@ -65,22 +65,22 @@ func (m *merge) origins() (func(*wire.Entry) (source, origin string), error) {
 	}
 	// Only its chunk knows an event's topic and partition.
 	type eventID struct {
-		unit    historise.Unit
-		offset  int64
-		knownAt record.Instant
+		unit       historise.Unit
+		offset     int64
+		sourceTime record.Instant
 	}
 	origins := map[eventID]wire.Origin{}
 	for _, chunk := range slices.Backward(m.run) {
-		entries, err := chunk.Entries(nil)
+		entries, err := chunk.Entries(nil, 0)
 		if err != nil {
 			return nil, err
 		}
 		for _, e := range entries {
-			origins[eventID{e.Unit, e.Origin, e.KnownAt}] = chunk.Origin
+			origins[eventID{e.Unit, e.Origin, e.SourceTime}] = chunk.Origin
 		}
 	}
 	return func(e *wire.Entry) (string, string) {
-		from := origins[eventID{e.Unit, e.Origin, e.KnownAt}]
+		from := origins[eventID{e.Unit, e.Origin, e.SourceTime}]
 		return from.Source, loads.AtOffset(from.Topic, from.Partition, e.Origin)
 	}, nil
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"redstream/internal/pg"
+	"redstream/internal/wait"
 	"redstream/pipeline/stage"
 	"redstream/sinks/postgres"
 	"redstream/state"
@@ -47,7 +48,7 @@ type worker struct {
 }
 
 const (
-	sessionTimeout = 10 * time.Second
+	checkStageEvery = time.Second
 	// fetchBytes is about the most that one fetch takes from a partition.
 	fetchBytes = 2 << 20
 )
@@ -55,13 +56,19 @@ const (
 // Run historises until ctx ends or something fails.
 func Run(ctx context.Context, options Options) error {
 	w := &worker{Options: options, sink: postgres.New(options.Pool), flushing: make(chan struct{}, pg.Parallelism()), claims: map[int32]postgres.Claim{}}
-	client, err := w.connect(ctx)
+	// A new worker would apply PostgreSQL's offsets to any topic of that name.
+	if err := w.Stage.Check(ctx); err != nil {
+		return err
+	}
+	partitions := w.Stage.Partitions()
+	client, err := w.connect(ctx, partitions)
 	if err != nil {
 		return err
 	}
 	defer client.CloseAllowingRebalance()
 	lanes, ctx := errgroup.WithContext(ctx)
 	lanes.Go(func() error { return w.dispatch(ctx, client, lanes) })
+	lanes.Go(func() error { return w.watchStage(ctx, client, partitions) })
 	return lanes.Wait()
 }
 
@@ -95,15 +102,11 @@ func (w *worker) dispatch(ctx context.Context, client *kgo.Client, running *errg
 	}
 }
 
-func (w *worker) connect(ctx context.Context) (*kgo.Client, error) {
+func (w *worker) connect(ctx context.Context, partitions int) (*kgo.Client, error) {
 	topic := w.Stage.Topic
 	options := append(stage.ConsumerOptions(), kgo.FetchMaxPartitionBytes(fetchBytes), kgo.FetchMaxWait(time.Second))
 	if w.Group == "" {
-		all := make([]int32, w.Stage.Partitions)
-		for i := range all {
-			all[i] = int32(i)
-		}
-		offsets, err := w.claim(ctx, all)
+		offsets, err := w.claim(ctx, numbered(0, partitions))
 		if err != nil {
 			return nil, err
 		}
@@ -119,11 +122,45 @@ func (w *worker) connect(ctx context.Context) (*kgo.Client, error) {
 	// Offsets live in PostgreSQL. The group only shares out the partitions.
 	return w.Stage.NewClient(append(options,
 		kgo.ConsumerGroup(w.Group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
-		kgo.SessionTimeout(sessionTimeout), kgo.HeartbeatInterval(time.Second),
+		kgo.SessionTimeout(pg.Patience), kgo.HeartbeatInterval(time.Second),
 		kgo.OnPartitionsRevoked(drop), kgo.OnPartitionsLost(drop),
 		kgo.AdjustFetchOffsetsFn(func(ctx context.Context, assigned map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
-			return w.claim(ctx, slices.Collect(maps.Keys(assigned[topic])))
+			partitions := slices.Collect(maps.Keys(assigned[topic]))
+			// The group may learn of a new partition before the database has adopted it.
+			if err := w.Stage.Reach(ctx, int(slices.Max(append(partitions, 0)))+1); err != nil {
+				return nil, err
+			}
+			return w.claim(ctx, partitions)
 		}))...)
+}
+
+// watchStage fails if the topic is replaced, and takes up the partitions that are added beyond known.
+func (w *worker) watchStage(ctx context.Context, client *kgo.Client, known int) error {
+	for {
+		if err := wait.Sleep(ctx, checkStageEvery); err != nil {
+			return err
+		}
+		if err := w.Stage.Check(ctx); err != nil {
+			return err
+		}
+		// The group's leader shares them out once its own metadata has them.
+		client.ForceMetadataRefresh()
+		if now := w.Stage.Partitions(); now > known && w.Group == "" {
+			offsets, err := w.claim(ctx, numbered(known, now))
+			if err != nil {
+				return err
+			}
+			client.AddConsumePartitions(offsets)
+			known = now
+		}
+	}
+}
+
+func numbered(from, until int) (partitions []int32) {
+	for partition := from; partition < until; partition++ {
+		partitions = append(partitions, int32(partition))
+	}
+	return partitions
 }
 
 // claim fences partitions and returns where to read them from.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -18,11 +19,16 @@ type Domain struct {
 	ID    int32
 	Name  string
 	Table *catalog.Table
+	Epoch int64
+	// Partitions is how many its keys are spread over.
+	Partitions int
 	// Running is the domain's unfinished load, or nil.
 	Running *loads.Unfinished
 
-	layout *layout
-	ledger loads.Ledger
+	// lastLoaded is the technical time of its newest load.
+	lastLoaded record.Instant
+	layout     *layout
+	ledger     loads.Ledger
 }
 
 // errNoDomain means that a table was replaced while it was still empty.
@@ -33,14 +39,17 @@ func ReadDomain(ctx context.Context, tx pgx.Tx, id int32, known *Domain) (*Domai
 	d := &Domain{ID: id}
 	var table string
 	var revision int32
-	err := tx.QueryRow(ctx, `SELECT d.name, t.name, t.revision FROM red.domains d JOIN red.tables t USING (table_id) WHERE domain_id = $1`, id).
-		Scan(&d.Name, &table, &revision)
+	var last time.Time
+	err := tx.QueryRow(ctx, `SELECT d.name, d.epoch, d.partitions, coalesce(d.last_known_at, 'epoch'), t.name, t.revision
+		FROM red.domains d JOIN red.tables t USING (table_id) WHERE domain_id = $1`, id).
+		Scan(&d.Name, &d.Epoch, &d.Partitions, &last, &table, &revision)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, errNoDomain
 	}
 	if err != nil {
 		return nil, err
 	}
+	d.lastLoaded = record.InstantOf(last)
 	if known != nil && known.Table.Revision == revision {
 		d.Table, d.layout, d.ledger = known.Table, known.layout, known.ledger
 	} else {

@@ -8,9 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"redstream/internal/loads"
+	"redstream/internal/pg"
+	"redstream/record"
 )
 
 // ErrFenced means that another worker has claimed the partition since.
@@ -47,6 +52,7 @@ type Flush struct {
 	sink      *Sink
 	tx        pgx.Tx
 	partition int32
+	now       record.Instant
 	// shown says that readers will see some of it as soon as it commits.
 	shown bool
 }
@@ -55,15 +61,16 @@ type Flush struct {
 func (s *Sink) Flush(ctx context.Context, claim Claim, next int64, write func(*Flush) error) error {
 	return pgx.BeginTxFunc(ctx, s.pool, ByKeys, func(tx pgx.Tx) error {
 		// The row stays locked, so a new owner's claim waits for this flush and then sees its offset.
-		moved, err := tx.Exec(ctx, `UPDATE red.partitions SET next_offset = $4 WHERE partition = $1 AND fence = $2 AND next_offset = $3`,
-			claim.Partition, claim.Fence, claim.Next, next)
+		var now time.Time
+		err := tx.QueryRow(ctx, `UPDATE red.partitions SET next_offset = $4, known_through = `+loads.NextTime+`
+			WHERE partition = $1 AND fence = $2 AND next_offset = $3 RETURNING known_through`, claim.Partition, claim.Fence, claim.Next, next).Scan(&now)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return fmt.Errorf("partition %d: %w", claim.Partition, ErrFenced)
+		}
 		if err != nil {
 			return err
 		}
-		if moved.RowsAffected() == 0 {
-			return fmt.Errorf("partition %d: %w", claim.Partition, ErrFenced)
-		}
-		f := &Flush{sink: s, tx: tx, partition: claim.Partition}
+		f := &Flush{sink: s, tx: tx, partition: claim.Partition, now: record.InstantOf(now)}
 		if err := write(f); err != nil || f.shown {
 			return err
 		}
@@ -77,7 +84,13 @@ func (s *Sink) Flush(ctx context.Context, claim Claim, next int64, write func(*F
 // for a stream. It returns nil if the load or the domain has been withdrawn.
 // A flush has at most one target for each domain.
 func (f *Flush) Target(ctx context.Context, domain int32, load int64) (*Target, error) {
-	if f.shown = f.shown || load == 0; load != 0 {
+	if load == 0 {
+		// The lock keeps the domain in its epoch until this flush ends.
+		f.shown = true
+		if _, err := f.tx.Exec(ctx, `SELECT pg_advisory_xact_lock_shared($1, $2)`, pg.FlushLock, domain); err != nil {
+			return nil, err
+		}
+	} else {
 		// The lock keeps the load from being withdrawn before this flush ends.
 		running, err := f.tx.Exec(ctx, `SELECT FROM red.loads WHERE load_id = $1 AND status = 'running' FOR KEY SHARE`, load)
 		if err != nil || running.RowsAffected() == 0 {

@@ -15,8 +15,8 @@ type Progress struct {
 	// Load is the newest load that reached the partition, flushed up to the unit Through.
 	Load    int64
 	Through historise.Unit
-	// Origins has the last offset flushed from each partition of a source's topic.
-	Origins map[string]int64
+	// Origins has the last offset flushed of each reading of a source's partition.
+	Origins map[int64]int64
 }
 
 // ReadProgress returns a domain's progress by partition. One that it lacks has the zero Progress.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"redstream/historise"
 	"redstream/internal/codec"
@@ -21,6 +22,8 @@ type Target struct {
 	*Domain
 	// Progress is as it was before the flush. The worker moves it on before Finish.
 	Progress Progress
+	// KnownAt is the technical time of the events that it takes.
+	KnownAt record.Instant
 
 	flush          *Flush
 	load           int64
@@ -38,10 +41,13 @@ var copyBuffers = sync.Pool{New: func() any { return &copyData{} }}
 
 func newTarget(f *Flush, d *Domain, load int64, progress Progress) *Target {
 	if progress.Origins == nil {
-		progress.Origins = map[string]int64{}
+		progress.Origins = map[int64]int64{}
 	}
 	closing := newKeySet(d.layout, parameter{"bdate", typeDate}, parameter{"tdate_from", typeInstant}, parameter{"tdate_to", typeInstant})
-	return &Target{Domain: d, Progress: progress, flush: f, load: load, closing: closing, opening: copyBuffers.Get().(*copyData), log: &copyData{}}
+	return &Target{
+		Domain: d, Progress: progress, KnownAt: max(f.now, d.lastLoaded+1),
+		flush: f, load: load, closing: closing, opening: copyBuffers.Get().(*copyData), log: &copyData{},
+	}
 }
 
 // Histories returns all that is stored about units to which this flush has added nothing.
@@ -128,20 +134,21 @@ func (t *Target) Finish(ctx context.Context) (token int64, err error) {
 	}
 	copyBuffers.Put(t.opening)
 	var opened, closed, loadReplays, streamReplays int64
+	var knownAt *time.Time
 	if t.load != 0 {
 		opened, closed, loadReplays = t.opened, t.closed, t.replays
 	} else {
-		streamReplays = t.replays
+		streamReplays, knownAt = t.replays, new(t.KnownAt.Time())
 	}
 	token = 1 + rand.Int64N(1<<62)
 	_, err = t.flush.tx.Exec(ctx, `INSERT INTO red.progress AS p
-			(domain_id, partition, token, load_id, load_through, origins, load_opened, load_closed, load_replays, stream_replays)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+			(domain_id, partition, token, load_id, load_through, origins, load_opened, load_closed, load_replays, stream_replays, known_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 		ON CONFLICT (domain_id, partition) DO UPDATE SET token = $3, load_id = $4, load_through = $5, origins = $6,
 			load_opened = $7 + CASE WHEN p.load_id = $4 THEN p.load_opened ELSE 0 END,
 			load_closed = $8 + CASE WHEN p.load_id = $4 THEN p.load_closed ELSE 0 END,
 			load_replays = $9 + CASE WHEN p.load_id = $4 THEN p.load_replays ELSE 0 END,
-			stream_replays = $10 + p.stream_replays`,
-		t.ID, t.flush.partition, token, t.Progress.Load, append([]byte{}, t.Progress.Through...), t.Progress.Origins, opened, closed, loadReplays, streamReplays)
+			stream_replays = $10 + p.stream_replays, known_at = greatest($11, p.known_at)`,
+		t.ID, t.flush.partition, token, t.Progress.Load, append([]byte{}, t.Progress.Through...), t.Progress.Origins, opened, closed, loadReplays, streamReplays, knownAt)
 	return token, err
 }

@@ -4,6 +4,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,7 +19,6 @@ const copyPrefix = ".copy-"
 // archive holds exactly what was read.
 type Copy struct {
 	folders *Folders
-	name    string
 	file    *os.File
 	// inUse tells this copy from those of killed commands.
 	inUse    *flock.Flock
@@ -25,14 +26,11 @@ type Copy struct {
 	writeErr error
 }
 
-// NewCopy starts a copy that Archive will store under the base of name. It
-// also removes the copies that killed commands left. The caller must call
-// Archive or Discard.
-func (f *Folders) NewCopy(name string) (*Copy, error) {
+// NewCopy starts a copy. The caller must call ArchiveAs or Discard.
+func (f *Folders) NewCopy() (*Copy, error) {
 	path := filepath.Join(f.work, copyPrefix+rand.Text()+inTransit)
-	c := &Copy{folders: f, name: filepath.Base(name), inUse: copyLock(path)}
+	c := &Copy{folders: f, inUse: copyLock(path)}
 	err := f.locked(func() (err error) {
-		f.removeAbandonedCopies()
 		if c.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
 			return err
 		}
@@ -40,15 +38,15 @@ func (f *Folders) NewCopy(name string) (*Copy, error) {
 	})
 	if err != nil {
 		c.Discard()
-		return nil, fmt.Errorf("copy %s for the archive: %w", c.name, err)
+		return nil, fmt.Errorf("copying it for the archive: %w", err)
 	}
 	return c, nil
 }
 
-// A large copy goes to the disk as it grows, so that Archive has little left to wait for.
+// A large copy goes to the disk as it grows, so that ArchiveAs has little left to wait for.
 const writeBackBytes = 16 << 20
 
-// Write adds to the copy. After an error, Archive fails too.
+// Write adds to the copy. After an error, ArchiveAs fails too.
 func (c *Copy) Write(p []byte) (int, error) {
 	n, err := c.file.Write(p)
 	if c.unsynced += n; c.unsynced >= writeBackBytes {
@@ -57,30 +55,30 @@ func (c *Copy) Write(p []byte) (int, error) {
 	}
 	if err != nil {
 		c.writeErr = err
-		return n, fmt.Errorf("copy %s for the archive: %w", c.name, err)
+		return n, fmt.Errorf("copying it for the archive: %w", err)
 	}
 	return n, nil
 }
 
-// Archive makes the copy durable, moves it as Folders.Archive does and returns
-// its path. If that fails, the copy is discarded.
-func (c *Copy) Archive() (string, error) {
+// ArchiveAs makes the copy durable, moves it as Folders.Archive would a file of
+// that name, and returns its path. If that fails, the copy is discarded.
+func (c *Copy) ArchiveAs(name string) (string, error) {
 	defer c.Discard()
 	if err := errors.Join(c.writeErr, c.file.Sync(), c.file.Close()); err != nil {
-		return "", fmt.Errorf("archive %s: %w", c.name, err)
+		return "", fmt.Errorf("archive %s: %w", name, err)
 	}
-	return c.folders.archiveAs(c.file.Name(), c.name)
+	return c.folders.archiveAs(c.file.Name(), filepath.Base(name))
 }
 
-// HasNamesake reports whether the archive has a file of the copy's name.
-func (c *Copy) HasNamesake() bool {
-	_, err := os.Lstat(filepath.Join(c.folders.archive, c.name))
+// HasArchived reports whether the archive has a file of that name.
+func (f *Folders) HasArchived(name string) bool {
+	_, err := os.Lstat(filepath.Join(f.archive, filepath.Base(name)))
 	return err == nil
 }
 
-// Discard removes the copy. After Archive it does nothing, so it can be deferred.
+// Discard removes the copy. After ArchiveAs it does nothing, so it can be deferred.
 func (c *Copy) Discard() {
-	// Whatever cannot be removed now is tried again by the next NewCopy.
+	// Whatever cannot be removed now is tried again as an abandoned copy.
 	_ = c.file.Close()
 	_ = os.Remove(c.inUse.Path())
 	_ = c.inUse.Unlock()
@@ -88,17 +86,30 @@ func (c *Copy) Discard() {
 
 func copyLock(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDWR)) }
 
-// removeAbandonedCopies does what it can: litter must not stop a load.
-func (f *Folders) removeAbandonedCopies() {
-	entries, _ := os.ReadDir(f.work)
+// Content reads an abandoned copy from its start.
+func (c *Copy) Content() io.ReadSeeker { return io.NewSectionReader(c.file, 0, math.MaxInt64) }
+
+// EachAbandonedCopy visits the copies that killed commands have left. One that is neither archived nor discarded stays.
+func (f *Folders) EachAbandonedCopy(visit func(*Copy) error) error {
+	entries, err := os.ReadDir(f.work)
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), copyPrefix) || !strings.HasSuffix(entry.Name(), inTransit) {
+		if err != nil || !strings.HasPrefix(entry.Name(), copyPrefix) || !strings.HasSuffix(entry.Name(), inTransit) {
 			continue
 		}
-		lock := copyLock(filepath.Join(f.work, entry.Name()))
-		if abandoned, _ := lock.TryLock(); abandoned {
-			_ = os.Remove(lock.Path())
-			_ = lock.Unlock()
+		path := filepath.Join(f.work, entry.Name())
+		c := &Copy{folders: f, inUse: copyLock(path)}
+		// A copy is made and locked in one step. One that cannot be had is in use, gone, or another user's.
+		err = f.locked(func() error {
+			if abandoned, _ := c.inUse.TryLock(); abandoned {
+				c.file, _ = os.Open(path)
+			}
+			return nil
+		})
+		if c.file != nil {
+			err = visit(c)
+			_ = c.file.Close() // it was only read
 		}
+		_ = c.inUse.Unlock()
 	}
+	return err
 }

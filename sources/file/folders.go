@@ -1,6 +1,7 @@
 package file
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -49,6 +50,20 @@ func OpenFolders(root string) (*Folders, error) {
 		}
 	}
 	return f, nil
+}
+
+// ID is the same for all that use these folders, under whatever path.
+func (f *Folders) ID() (id string, err error) {
+	path := filepath.Join(filepath.Dir(f.lockPath), ".id")
+	err = f.locked(func() error {
+		stored, err := os.ReadFile(path)
+		if id = string(stored); errors.Is(err, fs.ErrNotExist) {
+			id = rand.Text()
+			return os.WriteFile(path, []byte(id), 0o666)
+		}
+		return err
+	})
+	return id, err
 }
 
 // Waiting lists the regular files in work and then those in input, each by

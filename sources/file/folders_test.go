@@ -112,14 +112,14 @@ func TestConcurrentCopiesKeepEachOther(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range paths {
 		group.Go(func() {
-			c, err := f.NewCopy("elsewhere/a.csv")
+			c, err := f.NewCopy()
 			if err != nil {
 				t.Error(err)
 				return
 			}
 			defer c.Discard()
 			if _, err = io.WriteString(c, strconv.Itoa(i)); err == nil {
-				paths[i], err = c.Archive()
+				paths[i], err = c.ArchiveAs("elsewhere/a.csv")
 			}
 			if err != nil {
 				t.Error(err)
@@ -135,13 +135,26 @@ func TestConcurrentCopiesKeepEachOther(t *testing.T) {
 	wantFiles(t, f.work)
 }
 
-func TestDiscardedAndAbandonedCopiesAreRemoved(t *testing.T) {
+func TestOnlyAbandonedCopiesAreVisited(t *testing.T) {
 	f := newFolders(t)
 	drop(t, f.work, copyPrefix+"killed"+inTransit, "x")
-	c, err := f.NewCopy("a.csv")
+	c, err := f.NewCopy()
 	noError(t, err)
 	if waiting, err := f.Waiting(); err != nil || len(waiting) > 0 {
 		t.Errorf("copies count as dropped: %v, %v", waiting, err)
+	}
+	var seen []string
+	for _, discards := range []bool{false, true, false} {
+		noError(t, f.EachAbandonedCopy(func(abandoned *Copy) error {
+			content, err := io.ReadAll(abandoned.Content())
+			if seen = append(seen, string(content)); discards {
+				abandoned.Discard()
+			}
+			return err
+		}))
+	}
+	if !slices.Equal(seen, []string{"x", "x"}) {
+		t.Errorf("the visits saw %q", seen)
 	}
 	c.Discard()
 	wantFiles(t, f.work)

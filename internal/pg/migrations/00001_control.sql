@@ -69,6 +69,10 @@ CREATE TABLE red.domains (
     domain_id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     table_id integer NOT NULL REFERENCES red.tables ON DELETE CASCADE,
     name text NOT NULL,
+    -- How many partitions of the staging topic its keys are spread over.
+    partitions integer NOT NULL DEFAULT 0,
+    -- Workers drop the events that were staged in an earlier epoch.
+    epoch bigint NOT NULL DEFAULT 0,
     last_load_id bigint NOT NULL DEFAULT 0,
     last_known_at timestamptz,
     streamed boolean NOT NULL DEFAULT false,
@@ -81,6 +85,8 @@ CREATE TABLE red.loads (
     table_name text NOT NULL,
     bdomain text NOT NULL,
     bdate date NOT NULL,
+    -- False if the delivery named no day, so that bdate is the day of its arrival.
+    dated boolean NOT NULL,
     status text NOT NULL CHECK (status IN ('running', 'loaded', 'repeated', 'held', 'withdrawn')),
     reason text,
     mode text NOT NULL,
@@ -88,7 +94,7 @@ CREATE TABLE red.loads (
     file_name text NOT NULL,
     sha256 text NOT NULL,
     known_at timestamptz,
-    started_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    started_at timestamptz NOT NULL,
     finished_at timestamptz,
     rows_read bigint NOT NULL,
     rows_rejected bigint NOT NULL,
@@ -169,10 +175,22 @@ CREATE INDEX ON red.identities (domain_id, source);
 -- How far each partition of the staging topic is flushed, and by whom.
 CREATE TABLE red.partitions (
     partition integer PRIMARY KEY,
-    fence bigint NOT NULL,
-    next_offset bigint NOT NULL DEFAULT 0
+    fence bigint NOT NULL DEFAULT 0,
+    next_offset bigint NOT NULL DEFAULT 0,
+    -- Its next flush has a later technical time.
+    known_through timestamptz NOT NULL
 ) WITH (fillfactor = 20);
 CREATE SEQUENCE red.fences;
+
+-- The next load starts later than this.
+CREATE TABLE red.clock (one boolean PRIMARY KEY DEFAULT true CHECK (one), known_through timestamptz NOT NULL) WITH (fillfactor = 20);
+INSERT INTO red.clock (known_through) VALUES (date_trunc('milliseconds', clock_timestamp()) - interval '1 millisecond');
+
+-- The latest technical time at which answers are final.
+CREATE FUNCTION red.traveling_now() RETURNS timestamptz LANGUAGE sql STABLE PARALLEL SAFE
+    SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    RETURN least((SELECT known_through FROM red.clock), (SELECT min(known_through) FROM red.partitions),
+        (SELECT min(started_at) - interval '1 millisecond' FROM red.loads WHERE status = 'running'));
 
 CREATE TABLE red.progress (
     domain_id integer REFERENCES red.domains ON DELETE CASCADE,
@@ -184,7 +202,9 @@ CREATE TABLE red.progress (
     load_opened bigint NOT NULL DEFAULT 0,
     load_closed bigint NOT NULL DEFAULT 0,
     load_replays bigint NOT NULL DEFAULT 0,
-    -- The last offset flushed from each partition of a source's topic.
+    -- The technical time of the last events.
+    known_at timestamptz,
+    -- The last offset flushed of each reading in red.stream_offsets.
     origins jsonb NOT NULL DEFAULT '{}',
     stream_replays bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (domain_id, partition)

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"redstream/internal/app"
+	"redstream/pipeline/stage"
+)
+
+func (c *cli) scaleCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "scale N",
+		Short: "Give the staging topic N partitions, so that more workers can share it",
+		Long:  "Give the staging topic N partitions, so that more workers can share it. Workers go on\nrunning. Partitions cannot be removed.",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			count, err := strconv.Atoi(args[0])
+			if err != nil || count < 1 || count > stage.MaxPartitions {
+				return usageErrorf("%q is not a number of partitions; give one from 1 to %d", args[0], stage.MaxPartitions)
+			}
+			return c.withProject(command.Context(), func(a *app.App) error {
+				had, err := a.Scale(command.Context(), count)
+				if err == nil {
+					_, err = fmt.Fprintf(c.stdout, "The staging topic has %d partitions; it had %d.\n", count, had)
+				}
+				return err
+			})
+		},
+	}
+}
