@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"redstream/internal/app"
-	"redstream/pipeline/stage"
+	"redstream/internal/config"
 )
 
 func (c *cli) scaleCommand() *cobra.Command {
@@ -18,8 +18,8 @@ func (c *cli) scaleCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			count, err := strconv.Atoi(args[0])
-			if err != nil || count < 1 || count > stage.MaxPartitions {
-				return usageErrorf("%q is not a number of partitions; give one from 1 to %d", args[0], stage.MaxPartitions)
+			if err != nil || count < 1 || count > config.MaxPartitions {
+				return usageErrorf("%q is not a number of partitions; give one from 1 to %d", args[0], config.MaxPartitions)
 			}
 			return c.withProject(command.Context(), func(a *app.App) error {
 				had, err := a.Scale(command.Context(), count)

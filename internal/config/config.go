@@ -2,7 +2,6 @@
 package config
 
 import (
-	"strings"
 	"time"
 
 	"redstream/record"
@@ -15,6 +14,7 @@ const FileName = "redstream.yaml"
 const (
 	DefaultName        = "redstream"
 	DefaultPartitions  = 8
+	DefaultMemory      = 1 << 30
 	DefaultDomain      = "main"
 	DefaultPlaceholder = "__debezium_unavailable_value"
 )
@@ -32,6 +32,8 @@ type Config struct {
 	// Postgres is a connection string, or empty for the private server. It may
 	// hold a password.
 	Postgres string
+	// Memory is about the most bytes that a process uses.
+	Memory int
 	// Tables and Sources are keyed by their Name.
 	Tables  map[string]*Table
 	Sources map[string]*Source
@@ -101,39 +103,6 @@ type File struct {
 	// Match is a glob on the names of dropped files. If it is empty, only the
 	// load command feeds the source.
 	Match string
-}
-
-// Debezium is a source that reads change events.
-type Debezium struct {
-	// Topic may hold {table}, which stands for the name of any table.
-	Topic string
-	// Registry is the URL of the schema registry. It may hold a password.
-	Registry string
-	// Placeholder is what the connector sends for a value that it left out.
-	Placeholder string
-	// Decimals is "string" if the connector has decimal.handling.mode=string,
-	// and otherwise empty.
-	Decimals string
-}
-
-const tableMark = "{table}"
-
-// Pattern reports whether the topic holds {table}.
-func (d *Debezium) Pattern() bool { return strings.Contains(d.Topic, tableMark) }
-
-// TableOf reports whether topic belongs to the source, and returns the text
-// that {table} matched, which has no dots. For a plain topic that is "".
-func (d *Debezium) TableOf(topic string) (table string, ok bool) {
-	prefix, suffix, isPattern := strings.Cut(d.Topic, tableMark)
-	if !isPattern {
-		return "", topic == d.Topic
-	}
-	rest, hasPrefix := strings.CutPrefix(topic, prefix)
-	table, hasSuffix := strings.CutSuffix(rest, suffix)
-	if !hasPrefix || !hasSuffix || table == "" || strings.Contains(table, ".") {
-		return "", false
-	}
-	return table, true
 }
 
 // BDate says where business days come from.

@@ -13,7 +13,8 @@ import (
 	_ "time/tzdata" // containers often have no zone files
 )
 
-const maxPartitions = 10_000
+// MaxPartitions is well beyond what one PostgreSQL can keep busy.
+const MaxPartitions = 1024
 
 // topicPrefix leaves room for a suffix within Kafka's 249 characters.
 var topicPrefix = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
@@ -48,13 +49,14 @@ func parse(file string, data []byte, dir string) (*Config, error) {
 	if root != nil {
 		top.line = root.Line
 	}
-	field := top.fields("name", "timezone", "kafka", "postgres", "tables", "sources")
+	field := top.fields("name", "timezone", "kafka", "postgres", "memory", "tables", "sources")
 	c := &Config{
 		Dir:      dir,
 		Name:     readName(field("name")),
 		Timezone: readTimezone(field("timezone")),
 		Kafka:    readKafka(field("kafka")),
 		Postgres: readPostgres(field("postgres")),
+		Memory:   readMemory(field("memory")),
 		Tables:   readTables(field("tables")),
 	}
 	c.Sources = readSources(field("sources"), c.Tables)
@@ -95,7 +97,7 @@ func readKafka(v value) *Kafka {
 		return nil
 	}
 	field := v.fields("brokers", "partitions")
-	kafka := &Kafka{Partitions: field("partitions").integer(DefaultPartitions, 1, maxPartitions)}
+	kafka := &Kafka{Partitions: field("partitions").integer(DefaultPartitions, 1, MaxPartitions)}
 	brokers := field("brokers")
 	for _, item := range brokers.items() {
 		// One variable often holds all brokers, as bootstrap.servers does.

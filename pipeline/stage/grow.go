@@ -9,9 +9,6 @@ import (
 	"redstream/internal/wait"
 )
 
-// MaxPartitions is well beyond what one PostgreSQL can keep busy.
-const MaxPartitions = 1024
-
 // Partitions is how many of the topic's partitions the database is known to have adopted.
 func (s *Stage) Partitions() int { return int(s.partitions.Load()) }
 

@@ -1,0 +1,36 @@
+package config
+
+import "strings"
+
+// Debezium is a source that reads change events.
+type Debezium struct {
+	// Topic may hold {table}, which stands for the name of any table.
+	Topic string
+	// Registry is the URL of the schema registry. It may hold a password.
+	Registry string
+	// Placeholder is what the connector sends for a value that it left out.
+	Placeholder string
+	// Decimals is "string" if the connector has decimal.handling.mode=string,
+	// and otherwise empty.
+	Decimals string
+}
+
+const tableMark = "{table}"
+
+// Pattern reports whether the topic holds {table}.
+func (d *Debezium) Pattern() bool { return strings.Contains(d.Topic, tableMark) }
+
+// TableOf reports whether topic belongs to the source, and returns the text
+// that {table} matched, which has no dots. For a plain topic that is "".
+func (d *Debezium) TableOf(topic string) (table string, ok bool) {
+	prefix, suffix, isPattern := strings.Cut(d.Topic, tableMark)
+	if !isPattern {
+		return "", topic == d.Topic
+	}
+	rest, hasPrefix := strings.CutPrefix(topic, prefix)
+	table, hasSuffix := strings.CutSuffix(rest, suffix)
+	if !hasPrefix || !hasSuffix || table == "" || strings.Contains(table, ".") {
+		return "", false
+	}
+	return table, true
+}
