@@ -32,32 +32,30 @@ func damage(err error) error {
 // formatFolder is named after the encoding of heads. A new encoding takes a new name.
 const formatFolder = "heads-1"
 
-// Memory is the most that a store caches, in bytes. Its write buffers take the first 64 MiB.
-type Memory int64
-
-const (
-	// ForLoads is little, since a load reads each head once, in order.
-	ForLoads Memory = 80 << 20
-	// ForStreams holds the heads of about a million keys.
-	ForStreams Memory = 384 << 20
-)
+// Options fit a store to its work.
+type Options struct {
+	// Memory is the most bytes that it caches, with its write buffers.
+	Memory int
+	// Streams says that it serves scattered look-ups, and not only loads.
+	Streams bool
+}
 
 // Store is one worker's cache.
 type Store struct {
-	db     *pebble.DB
-	path   string
-	lock   *flock.Flock
-	memory Memory
+	db   *pebble.DB
+	path string
+	lock *flock.Flock
+	Options
 
 	options *pebble.Options
 }
 
 // Open opens the store in dir, or a new one if what is there cannot be read.
-func Open(dir string, memory Memory) (*Store, error) {
+func Open(dir string, options Options) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	s := &Store{memory: memory, path: filepath.Join(dir, formatFolder), lock: flock.New(filepath.Join(dir, "lock"))}
+	s := &Store{Options: options, path: filepath.Join(dir, formatFolder), lock: flock.New(filepath.Join(dir, "lock"))}
 	locked, err := s.lock.TryLock()
 	if err != nil {
 		return nil, err
@@ -85,8 +83,8 @@ func (s *Store) open() (err error) {
 		FS:                          unsyncedFS{vfs.Default},
 		DisableWAL:                  true,
 		FormatMajorVersion:          pebble.FormatNewest,
-		CacheSize:                   int64(s.memory),
-		MemTableSize:                32 << 20,
+		CacheSize:                   int64(s.Memory),
+		MemTableSize:                uint64(min(s.Memory*2/5, 32<<20)),
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       8,
 		L0StopWritesThreshold:       64,
@@ -102,7 +100,7 @@ func (s *Store) open() (err error) {
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	options.TargetFileSizes[0] = 16 << 20
-	if s.memory == ForLoads {
+	if !s.Streams {
 		// Each load adds a layer. Its cursor minds them less than a stream's lookups do.
 		options.L0CompactionThreshold = 24
 	}

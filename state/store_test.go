@@ -23,7 +23,7 @@ func check(t rapid.TB, err error) {
 
 func open(t *testing.T, dir string) *Store {
 	t.Helper()
-	store, err := Open(dir, ForLoads)
+	store, err := Open(dir, Options{Memory: 80 << 20})
 	check(t, err)
 	return store
 }
@@ -151,7 +151,7 @@ func TestCloseKeepsAndDiscardRemoves(t *testing.T) {
 func TestFolderInUseIsLeftAlone(t *testing.T) {
 	dir := filled(t)
 	store := open(t, dir)
-	if _, err := Open(dir, ForLoads); !errors.Is(err, ErrInUse) {
+	if _, err := Open(dir, Options{Memory: 80 << 20}); !errors.Is(err, ErrInUse) {
 		t.Errorf("error %v, want ErrInUse", err)
 	}
 	check(t, store.Close())

@@ -196,7 +196,7 @@ func TestSameStateFolderTwice(t *testing.T) {
 
 func TestLoadWaitsForAStateFolderThatIsBeingClosed(t *testing.T) {
 	s := newSite(t, shopConfig)
-	worker, err := state.Open(filepath.Join(s.Dir, ".redstream", "state"), state.ForLoads)
+	worker, err := state.Open(filepath.Join(s.Dir, ".redstream", "state"), state.Options{Memory: 80 << 20})
 	s.must(err)
 	load := s.Start("load", "s", s.Write("e.jsonl", lines(insert(1, v("A")))))
 	load.AwaitLog("trying again")

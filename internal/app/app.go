@@ -28,6 +28,7 @@ type App struct {
 	log     *slog.Logger
 	catalog *catalog.Catalog
 	private *embedded.Postgres
+	memory  budget
 }
 
 // Open connects to the configured PostgreSQL, or starts the private one, and creates the configured tables.
@@ -71,5 +72,8 @@ func (a *App) dataDir() string { return filepath.Join(a.Config.Dir, "data") }
 func (a *App) folders() (*file.Folders, error) { return file.OpenFolders(a.dataDir()) }
 
 func (a *App) publisher(s *stage.Stage) *publish.Env {
-	return &publish.Env{Pool: a.Pool, Stage: s, Catalog: a.catalog, Zone: a.Config.Timezone, TempDir: a.ownDir("tmp"), LinesDir: a.ownDir("lines"), Log: a.log}
+	return &publish.Env{
+		Pool: a.Pool, Stage: s, Catalog: a.catalog, Zone: a.Config.Timezone, Log: a.log,
+		TempDir: a.ownDir("tmp"), LinesDir: a.ownDir("lines"), LinesMemory: a.memory.lines,
+	}
 }

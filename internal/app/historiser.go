@@ -16,14 +16,14 @@ import (
 
 var workerLock = pg.Key{Class: pg.WorkerLock}
 
-func (a *App) openState(dir string, memory state.Memory) (*state.Store, error) {
-	return state.Open(cmp.Or(dir, a.ownDir("state")), memory)
+func (a *App) openState(dir string) (*state.Store, error) {
+	return state.Open(cmp.Or(dir, a.ownDir("state")), a.memory.state)
 }
 
 // work runs a worker, and then closes its store. Without a group it takes every partition,
 // so the caller must hold the worker lock alone.
 func (a *App) work(ctx context.Context, s *stage.Stage, store *state.Store, group string) (err error) {
-	err = worker.Run(ctx, worker.Options{Pool: a.Pool, Stage: s, State: store, TempDir: a.ownDir("tmp"), Group: group})
+	err = worker.Run(ctx, worker.Options{Pool: a.Pool, Stage: s, State: store, TempDir: a.ownDir("tmp"), Group: group, Memory: a.memory.fetched})
 	if errors.Is(err, state.ErrDamaged) {
 		return errors.Join(err, store.Discard())
 	}
@@ -46,7 +46,7 @@ func (a *App) publishing(ctx context.Context, stateDir string, use func(context.
 			a.retrying("the worker", fewTries, func(ctx context.Context) error { return historise(ctx, s) }))
 	}
 	alone := func(ctx context.Context, s *stage.Stage) error {
-		store, err := a.openState(stateDir, state.ForLoads)
+		store, err := a.openState(stateDir)
 		if err != nil {
 			return err
 		}

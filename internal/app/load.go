@@ -24,6 +24,7 @@ type Report func(publish.Result)
 // Load historises files in the order given, each as request says, and archives
 // a copy of each. It goes on past a file that is held, and then returns ErrHeld.
 func (a *App) Load(ctx context.Context, request publish.Request, paths []string, report Report) error {
+	a.keepWithin(a.budget(false))
 	folders, err := a.folders()
 	if err != nil {
 		return err

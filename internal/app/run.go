@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -56,6 +57,8 @@ type runner struct {
 	env *publish.Env
 	// working says that the worker has got its state.
 	working atomic.Bool
+	// tidying keeps the last tidying from passing over a load that the one before is still withdrawing.
+	tidying sync.Mutex
 }
 
 // Run watches for files, routes the Debezium sources and historises its share of the
@@ -71,6 +74,7 @@ func (a *App) Run(ctx context.Context, options RunOptions) error {
 	if r.Once {
 		r.tries = fewTries
 	}
+	a.keepWithin(a.budget(a.hasStreams() && r.Only != Sources))
 	err := r.run(ctx)
 	if r.Stop.Err() != nil && !r.Once {
 		return nil // being told to stop is how a worker ends
@@ -85,7 +89,7 @@ func (r *runner) run(ctx context.Context) error {
 	}
 	defer leave()
 	r.watcher = &watcher{App: r.App, report: r.Report, stop: r.Stop, reported: map[string]bool{}}
-	jobs := []job{r.retrying("tidying up", r.tries, every(tidyEvery, r.tidy))}
+	jobs := []job{r.retrying("tidying up", r.tries, every(tidyEvery, func(ctx context.Context) error { return r.tidy(ctx, tidyEvery) }))}
 
 	if r.Config.EmbeddedKafka() {
 		r.watcher.publishing = func(ctx context.Context, use func(context.Context, *publish.Env) error) error {
@@ -125,8 +129,10 @@ func (r *runner) openStage(ctx context.Context) (*stage.Stage, error) {
 	return stage.Open(ctx, r.Pool, r.Config)
 }
 
-func (r *runner) tidy(ctx context.Context) error {
-	return errors.Join(loads.Sweep(ctx, r.Pool), loads.Tick(ctx, r.Pool, tidyEvery))
+func (r *runner) tidy(ctx context.Context, slack time.Duration) error {
+	r.tidying.Lock()
+	defer r.tidying.Unlock()
+	return errors.Join(loads.Sweep(ctx, r.Pool), loads.Tick(ctx, r.Pool, slack))
 }
 
 func (r *runner) watchUntilStopped(ctx context.Context) error {
@@ -170,7 +176,7 @@ func (r *runner) catchUp(ctx context.Context) error {
 		}
 		ctx, cancel := r.whileRunning(ctx)
 		defer cancel()
-		return errors.Join(r.awaitStreams(ctx), loads.Sweep(ctx, r.Pool), loads.Tick(ctx, r.Pool, 0))
+		return errors.Join(r.awaitStreams(ctx), r.tidy(ctx, 0))
 	})(ctx)
 	if err == nil && r.watcher.held {
 		return ErrHeld
@@ -223,7 +229,7 @@ func (r *runner) workInGroup(ctx context.Context) error {
 		return err
 	}
 	return holding(ctx, lock, func(ctx context.Context) error {
-		store, err := r.openState(r.StateDir, state.ForStreams)
+		store, err := r.openState(r.StateDir)
 		// Later on it is a `load` that stood in for this worker, and is about to let go.
 		if errors.Is(err, state.ErrInUse) && !r.working.Load() {
 			return fatalError{err}

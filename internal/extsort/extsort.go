@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"redstream/internal/codec"
 )
@@ -17,6 +18,7 @@ const blockSize = 256 << 10
 type Sorter struct {
 	dir    string
 	memory int
+	group  *Group
 
 	// Pairs lie in large blocks and entries have no pointers, which keeps the
 	// garbage collector out of it. A spill leaves its blocks spare.
@@ -41,7 +43,18 @@ const (
 )
 
 // New returns a sorter that spills to nameless files in dir whenever it holds memory bytes.
-func New(dir string, memory int) *Sorter { return &Sorter{dir: dir, memory: memory} }
+func New(dir string, memory int) *Sorter { return new(Group).New(dir, memory) }
+
+// Group is sorters that share their memory.
+type Group struct{ open atomic.Int32 }
+
+// New returns a sorter that holds its even share of memory bytes, among the group's open sorters.
+func (g *Group) New(dir string, memory int) *Sorter {
+	g.open.Add(1)
+	return &Sorter{dir: dir, memory: memory, group: g}
+}
+
+func (s *Sorter) share() int { return s.memory / int(s.group.open.Load()) }
 
 // Ascending reports whether each key was greater than the one added before it, so that none is repeated.
 func (s *Sorter) Ascending() bool { return !s.mixed }
@@ -68,7 +81,7 @@ func (s *Sorter) Add(key, payload []byte) error {
 }
 
 func (s *Sorter) startBlock() error {
-	if s.size >= s.memory {
+	if s.size >= s.share() {
 		if err := s.spill(); err != nil {
 			return err
 		}
@@ -187,30 +200,31 @@ func (s *Sorter) spill() error {
 	}
 	// A block that a large pair has stretched would escape the limit.
 	s.spare = append(s.spare, slices.DeleteFunc(s.blocks, func(block []byte) bool { return cap(block) > 2*blockSize })...)
-	s.runs, s.blocks, s.entries, s.size = append(s.runs, r), s.blocks[:0], s.entries[:0], 0
+	s.runs, s.blocks, s.entries, s.size = append(s.runs, r), nil, s.entries[:0], 0
+	s.spare = slices.Delete(s.spare, min(len(s.spare), s.share()/blockSize+1), len(s.spare))
+	return s.mergeRuns()
+}
+
+// frames writes the pairs that are in memory, in order.
+func (s *Sorter) frames(w *runWriter) error {
+	if !s.mixed {
+		for _, block := range s.blocks {
+			w.write(block)
+		}
+		return nil
+	}
+	for _, e := range s.ordered() {
+		w.add(s.pair(e))
+	}
 	return nil
 }
 
-// frames yields the pairs that are in memory, in order, a block's worth at a time.
-func (s *Sorter) frames(yield func([]byte) bool) {
-	if !s.mixed {
-		slices.Values(s.blocks)(yield)
-		return
-	}
-	var frame []byte
-	for i, e := range s.ordered() {
-		key, payload := s.pair(e)
-		if frame = appendPair(frame, key, payload); len(frame) >= blockSize || i == len(s.entries)-1 {
-			if !yield(frame) {
-				return
-			}
-			frame = frame[:0]
-		}
-	}
-}
-
-// Close frees the sorter's memory and files.
+// Close frees the sorter's memory and files. s may be nil.
 func (s *Sorter) Close() error {
+	if s == nil || s.group == nil {
+		return nil
+	}
+	s.group.open.Add(-1)
 	var err error
 	for _, r := range s.runs {
 		err = errors.Join(err, r.file.Close())

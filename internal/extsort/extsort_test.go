@@ -112,6 +112,22 @@ func TestManySmallPairs(t *testing.T) {
 	}
 }
 
+func TestRunsStayFewAndMemoryIsShared(t *testing.T) {
+	var group Group
+	other, s, want := group.New("", 0), group.New(t.TempDir(), 2*blockSize), map[string][]string{}
+	for i := range 200 {
+		key, payload := fmt.Sprint(i*7%50), fmt.Sprintf("%*d", blockSize, i)
+		if err := s.Add([]byte(key), []byte(payload)); err != nil || len(s.blocks) > 1 || len(s.runs) > 20 {
+			t.Fatalf("%d blocks and %d runs, with error %v", len(s.blocks), len(s.runs), err)
+		}
+		want[key] = append(want[key], payload)
+	}
+	expectGroups(t, s, want)
+	if err := errors.Join(other.Close(), s.Close(), s.Close()); err != nil || group.open.Load() != 0 {
+		t.Errorf("%d sorters are open, with error %v", group.open.Load(), err)
+	}
+}
+
 func TestUnusableFolderIsNamed(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	if err := os.WriteFile(file, nil, 0o600); err != nil {

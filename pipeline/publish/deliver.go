@@ -77,8 +77,7 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft) error {
 	if err := e.adoptOrphans(ctx, d); err != nil {
 		return err
 	}
-	moves, err := e.findMoves(ctx, d, after)
-	if err != nil {
+	if err := e.findMoves(ctx, d, after); err != nil {
 		return err
 	}
 	if d.events != nil {
@@ -92,7 +91,7 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft) error {
 		kept = lines.NewWriter(e.linesPath(d), e.linesLabel(d, &d.Load))
 		defer kept.Discard()
 	}
-	if err = storePlaces(ctx, lease.Conn, d, moves); err == nil {
+	if err = storeSightings(ctx, lease.Conn, d); err == nil {
 		err = e.publish(ctx, d, lease.Partitions, kept)
 	}
 	// Even after an interruption, so that the load does not hold up the views.

@@ -25,8 +25,9 @@ type draft struct {
 	// bindings has one for a file of rows, and one for each shape in a file of events.
 	bindings []*catalog.Binding
 	// sorter has each statement under its unit, as the body of the staging topic's entry.
-	sorter   *extsort.Sorter
-	rejected []loads.Rejected
+	sorter        *extsort.Sorter
+	rejected      []loads.Rejected
+	rejectedBytes int
 	// maxRejected is how many rejected rows the load may have.
 	maxRejected int
 
@@ -35,8 +36,9 @@ type draft struct {
 	orphans []*event
 	// unplaced says that some event has no position, so that it cannot be known again.
 	unplaced bool
-	// places has where each source row of a full load stands, if rows can move.
-	places map[string]place
+	// places has where each source row of a full load stands, if rows can move, and sightings what
+	// red.identities must learn of that. Both are by identity.
+	places, sightings *extsort.Sorter
 
 	// sample has the smallest BSKs, if the load is sampled.
 	sample keySample
@@ -54,10 +56,16 @@ type draft struct {
 // reportedRejects is how many rejected rows beyond the limit are read before a load is given up.
 const reportedRejects = 1000
 
-func (d *draft) hopeless() bool { return len(d.rejected)-reportedRejects > d.maxRejected }
+// maxRejectedBytes bounds the rejected rows of one load, which wait in memory.
+const maxRejectedBytes = 64 << 20
+
+func (d *draft) hopeless() bool {
+	return len(d.rejected)-reportedRejects > d.maxRejected || d.rejectedBytes > maxRejectedBytes
+}
 
 func (d *draft) reject(line int64, key string, reason error, raw string) {
 	d.rejected = append(d.rejected, loads.Rejected{Origin: loads.AtLine(d.FileName, line), Key: key, Reason: reason.Error(), Raw: raw})
+	d.rejectedBytes += len(key) + len(raw) + len(d.rejected[len(d.rejected)-1].Reason) + 128
 }
 
 // add sorts in a statement.

@@ -16,6 +16,10 @@ import (
 
 func (d *draft) tooManyRejected() string {
 	if len(d.rejected) <= d.maxRejected {
+		if d.hopeless() {
+			return fmt.Sprintf("at least %d of its rows cannot be read, and they take over %d MiB, which is the most for one load. Mend them, or split the file.%s",
+				len(d.rejected), maxRejectedBytes>>20, d.firstRejects())
+		}
 		return ""
 	}
 	count := strconv.Itoa(len(d.rejected))

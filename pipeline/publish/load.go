@@ -30,9 +30,13 @@ type Env struct {
 	Zone *time.Location
 	// TempDir takes what a load cannot sort in memory.
 	TempDir string
-	// LinesDir has the hashes of the lines of each domain's newest full load.
-	LinesDir string
-	Log      *slog.Logger
+	// LinesDir has the hashes of the lines of each domain's newest full load. They are used if they fit in LinesMemory bytes.
+	LinesDir    string
+	LinesMemory int
+	Log         *slog.Logger
+
+	// sorters shares out the memory for sorting, since a file of events has a draft for each table.
+	sorters extsort.Group
 }
 
 // Request is a file to be loaded.
@@ -115,7 +119,7 @@ func (e *Env) load(ctx context.Context, request *Request, input io.Reader, attem
 	defer func() {
 		for _, d := range drafts {
 			d.earlier.Close()
-			err = errors.Join(err, d.sorter.Close())
+			err = errors.Join(err, d.sorter.Close(), d.places.Close(), d.sightings.Close())
 		}
 	}()
 	switch {
@@ -189,9 +193,11 @@ func filesFault(err error) bool {
 	return (unreadable || malformed || misfit) && !errors.Is(err, errReading)
 }
 
+func (e *Env) newSorter() *extsort.Sorter { return e.sorters.New(e.TempDir, sortMemory) }
+
 func (e *Env) newDraft(request *Request, table string, day record.Day) *draft {
 	source := request.Source
-	d := &draft{sorter: extsort.New(e.TempDir, sortMemory), Load: loads.Load{
+	d := &draft{sorter: e.newSorter(), Load: loads.Load{
 		Source: source.Name, Table: table, Domain: source.Domain, Day: day, Full: source.Full, Forced: request.Force, FileName: request.Name,
 	}}
 	switch {

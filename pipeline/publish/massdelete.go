@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -114,46 +115,56 @@ func (d *draft) massDeleteBetweenDays() (string, error) {
 }
 
 // massDeleteOfStored compares the load with the keys that psa has on days. For type 2 that is one day.
-func (e *Env) massDeleteOfStored(ctx context.Context, d *draft, days []record.Day) (string, error) {
-	stored, err := e.storedKeys(ctx, d, days)
-	if err != nil || len(stored) <= massDeleteKeys {
+func (e *Env) massDeleteOfStored(ctx context.Context, d *draft, days []record.Day) (_ string, err error) {
+	// A stored unit has no payload, and one that the load keeps has.
+	units := e.newSorter()
+	defer func() { err = errors.Join(err, units.Close()) }()
+	var unit []byte
+	add := func(bsk record.BSK, day record.Day, payload ...byte) error {
+		unit = d.rule.AppendUnit(unit[:0], bsk[:], day)
+		return units.Add(unit, payload)
+	}
+	stored := 0
+	err = e.storedKeys(ctx, d, days, func(bsk record.BSK, day record.Day) error {
+		stored++
+		return add(bsk, day)
+	})
+	if err != nil || stored <= massDeleteKeys {
 		return "", err
 	}
-	deleted := len(stored)
 	err = d.groups(func(g *group) error {
 		at := slices.IndexFunc(g.statements, func(s historise.Statement) bool {
 			return keeps(s) && (s.Day == days[0] || d.RowDated || d.rule.Table != historise.Periods)
 		})
-		if at >= 0 {
-			if _, found := slices.BinarySearch(stored, d.shortUnit(g.bsk, g.statements[at].Day)); found {
-				deleted--
-			}
+		if at < 0 {
+			return nil
 		}
-		return nil
+		return add(g.bsk, g.statements[at].Day, 1)
 	})
-	if err != nil || !isMassDelete(deleted, len(stored)) {
+	deleted := 0
+	if err == nil {
+		err = units.Groups(func(_ string, payloads []string) error {
+			if payloads[len(payloads)-1] == "" {
+				deleted++
+			}
+			return nil
+		})
+	}
+	if err != nil || !isMassDelete(deleted, stored) {
 		return "", err
 	}
 	when := days[0].String()
 	if len(days) > 1 {
 		when = "its days"
 	}
-	return fmt.Sprintf("it would delete %d of the table's %d keys on %s. %s", deleted, len(stored), when, massDeleteRemedy), nil
+	return fmt.Sprintf("it would delete %d of the table's %d keys on %s. %s", deleted, stored, when, massDeleteRemedy), nil
 }
 
-// shortUnit stands for a unit in eight bytes.
-func (d *draft) shortUnit(bsk record.BSK, day record.Day) uint64 {
-	if d.rule.Table == historise.PerDay {
-		return shortBSK(bsk) + uint64(day)
-	}
-	return shortBSK(bsk)
-}
-
-// storedKeys returns, in order, the short units that are active on days.
-func (e *Env) storedKeys(ctx context.Context, d *draft, days []record.Day) (stored []uint64, err error) {
+// storedKeys visits the keys that are active on days, each with its row's first day.
+func (e *Env) storedKeys(ctx context.Context, d *draft, days []record.Day, visit func(record.BSK, record.Day) error) error {
 	table := d.bindings[0].Table
 	if table.Revision == 0 {
-		return nil, nil
+		return nil
 	}
 	var dates []time.Time
 	for _, day := range days {
@@ -171,10 +182,6 @@ func (e *Env) storedKeys(ctx context.Context, d *draft, days []record.Day) (stor
 		from, table.SQLName(), catalog.OpenInstant, where), d.Domain, dates)
 	var bsk [16]byte
 	var day time.Time
-	_, err = pgx.ForEachRow(rows, []any{&bsk, &day}, func() error {
-		stored = append(stored, d.shortUnit(bsk, record.DayOf(day)))
-		return nil
-	})
-	slices.Sort(stored)
-	return stored, err
+	_, err := pgx.ForEachRow(rows, []any{&bsk, &day}, func() error { return visit(bsk, record.DayOf(day)) })
+	return err
 }

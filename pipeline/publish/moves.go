@@ -3,12 +3,14 @@ package publish
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"redstream/historise"
 	"redstream/internal/codec"
+	"redstream/internal/extsort"
 	"redstream/internal/loads"
 	"redstream/record"
 )
@@ -36,11 +38,8 @@ func (b *builder) placeOf(values []record.Value, key record.Key, s *historise.St
 	return string(identity), place(append(codec.AppendInt(codec.AppendInt(nil, day), from), key...))
 }
 
-func (d *draft) notePlace(identity string, here place) {
-	if earlier, seen := d.places[identity]; seen && earlier != here {
-		here = ""
-	}
-	d.places[identity] = here
+func (d *draft) notePlace(identity string, here place) error {
+	return addSighting(d.places, []byte(identity), sighting{delivery: d.Day, place: here})
 }
 
 // leave states that a row has left a place, as part of a load.
@@ -59,74 +58,83 @@ func (d *draft) leave(old place, delivery record.Day, load int64) error {
 
 // sighting is a row of red.identities: where a source row stands from a load on.
 type sighting struct {
-	identity string
 	delivery record.Day
 	// load is zero for the draft's, which has no id yet.
 	load  int64
 	place place
 }
 
+func addSighting(to *extsort.Sorter, identity []byte, s sighting) error {
+	return to.Add(identity, append(codec.AppendInt(codec.AppendInt(make([]byte, 0, 64), s.delivery), s.load), s.place...))
+}
+
+func readSighting(payload string) sighting {
+	r := codec.NewReader(payload)
+	return sighting{delivery: record.Day(r.Int()), load: r.Int(), place: place(r.Rest())}
+}
+
 // findMoves compares where the load's source rows stand with where the source's
 // full loads last had them before it, and first have them after it, and states
 // the places that they leave to be gone. next is the load that follows, or nil.
-// It returns the sightings to be stored.
-func (e *Env) findMoves(ctx context.Context, d *draft, next *loads.Load) (changes []sighting, err error) {
+func (e *Env) findMoves(ctx context.Context, d *draft, next *loads.Load) error {
 	if d.places == nil {
-		return nil, nil
+		return nil
 	}
-	trails, err := e.trails(ctx, d, next)
-	if err != nil {
-		return nil, err
+	if err := e.addStoredSightings(ctx, d); err != nil {
+		return err
 	}
-	for identity := range trails {
-		if _, present := d.places[identity]; !present {
-			d.places[identity] = ""
-		}
-	}
-	for identity, here := range d.places {
-		t := trails[identity]
-		if here != t.justBefore {
-			changes = append(changes, sighting{identity, d.Day, 0, here})
+	d.sightings = e.newSorter()
+	return d.places.Groups(func(identity string, payloads []string) (err error) {
+		t := d.trailOf(payloads, next)
+		if t.here != t.justBefore {
+			err = addSighting(d.sightings, []byte(identity), sighting{d.Day, 0, t.here})
 			if next != nil {
-				changes = append(changes, sighting{identity, next.Day, next.ID, t.justAfter})
+				err = errors.Join(err, addSighting(d.sightings, []byte(identity), sighting{next.Day, next.ID, t.justAfter}))
 			}
 		}
-		if here == "" {
-			continue
+		if t.here != "" && t.lastSeen != "" && t.lastSeen != t.here {
+			err = errors.Join(err, d.leave(t.lastSeen, d.Day, 0))
 		}
-		if t.lastSeen != "" && t.lastSeen != here {
-			err = d.leave(t.lastSeen, d.Day, 0)
+		if again := t.seenAgain; t.here != "" && again.place != "" && again.place != t.here {
+			err = errors.Join(err, d.leave(t.here, again.delivery, again.load))
 		}
-		if again := t.seenAgain; err == nil && again.place != "" && again.place != here {
-			err = d.leave(here, again.delivery, again.load)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return changes, nil
+		return err
+	})
 }
 
-// trail is where a source row stands in the loads around a new one.
+// addStoredSightings puts each row's earlier sightings, in order, after the load's own.
+func (e *Env) addStoredSightings(ctx context.Context, d *draft) error {
+	rows, _ := e.Pool.Query(ctx, `SELECT DISTINCT ON (delivery, order_load_id, identity) identity, delivery, order_load_id, place
+		FROM red.identities WHERE domain_id = $1 AND source = $2
+		ORDER BY delivery, order_load_id, identity, load_id DESC`, d.DomainID, d.Source)
+	var identity, at []byte
+	var delivery time.Time
+	var load int64
+	_, err := pgx.ForEachRow(rows, []any{&identity, &delivery, &load, &at}, func() error {
+		return addSighting(d.places, identity, sighting{record.DayOf(delivery), load, place(at)})
+	})
+	return err
+}
+
+// trail is where a source row stands in a new load, and in those around it.
 type trail struct {
 	// justBefore and justAfter are its places in the neighbouring loads.
-	justBefore, justAfter place
+	here, justBefore, justAfter place
 	// lastSeen and seenAgain pass over the loads that lack the row.
 	lastSeen  place
 	seenAgain sighting
 }
 
-// trails returns the trail of each row that the source has ever had.
-func (e *Env) trails(ctx context.Context, d *draft, next *loads.Load) (map[string]trail, error) {
-	rows, _ := e.Pool.Query(ctx, `SELECT DISTINCT ON (delivery, order_load_id, identity) identity, delivery, order_load_id, place
-		FROM red.identities WHERE domain_id = $1 AND source = $2
-		ORDER BY delivery, order_load_id, identity, load_id DESC`, d.DomainID, d.Source)
-	trails := map[string]trail{}
-	var identity, at []byte
-	var delivery time.Time
-	var load int64
-	_, err := pgx.ForEachRow(rows, []any{&identity, &delivery, &load, &at}, func() error {
-		s, t := sighting{delivery: record.DayOf(delivery), load: load, place: place(at)}, trails[string(identity)]
+func (d *draft) trailOf(sightings []string, next *loads.Load) (t trail) {
+	for i, payload := range sightings {
+		s := readSighting(payload)
+		if s.load == 0 {
+			if i > 0 && s.place != t.here {
+				s.place = ""
+			}
+			t.here = s.place
+			continue
+		}
 		if s.delivery <= d.Day {
 			t.justBefore, t.lastSeen = s.place, cmp.Or(s.place, t.lastSeen)
 		}
@@ -136,20 +144,34 @@ func (e *Env) trails(ctx context.Context, d *draft, next *loads.Load) (map[strin
 		} else if next != nil && t.seenAgain.place == "" {
 			t.seenAgain = s
 		}
-		trails[string(identity)] = t
-		return nil
-	})
-	return trails, err
+	}
+	return t
 }
 
-func storePlaces(ctx context.Context, conn *pgx.Conn, d *draft, changes []sighting) error {
-	if len(changes) == 0 {
+func storeSightings(ctx context.Context, conn *pgx.Conn, d *draft) error {
+	if d.sightings == nil {
 		return nil
 	}
-	columns := []string{"domain_id", "source", "identity", "delivery", "order_load_id", "load_id", "place"}
-	_, err := conn.CopyFrom(ctx, pgx.Identifier{"red", "identities"}, columns, pgx.CopyFromSlice(len(changes), func(i int) ([]any, error) {
-		c := changes[i]
-		return []any{d.DomainID, d.Source, []byte(c.identity), c.delivery.Time(), cmp.Or(c.load, d.ID), d.ID, []byte(c.place)}, nil
-	}))
-	return err
+	const rowsAtOnce = 10_000
+	var rows [][]any
+	send := func() error {
+		columns := []string{"domain_id", "source", "identity", "delivery", "order_load_id", "load_id", "place"}
+		_, err := conn.CopyFrom(ctx, pgx.Identifier{"red", "identities"}, columns, pgx.CopyFromRows(rows))
+		rows = rows[:0]
+		return err
+	}
+	err := d.sightings.Groups(func(identity string, payloads []string) error {
+		for _, payload := range payloads {
+			s := readSighting(payload)
+			rows = append(rows, []any{d.DomainID, d.Source, []byte(identity), s.delivery.Time(), cmp.Or(s.load, d.ID), d.ID, []byte(s.place)})
+		}
+		if len(rows) < rowsAtOnce {
+			return nil
+		}
+		return send()
+	})
+	if err != nil {
+		return err
+	}
+	return send()
 }

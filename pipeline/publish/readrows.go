@@ -50,7 +50,7 @@ func (e *Env) readRows(ctx context.Context, request *Request, d *draft, input io
 		d.ExtractDays, d.RowDated = []record.Day{d.Day}, binding.BDate >= 0 && d.rule.Table == historise.Periods
 	}
 	if d.Full && newBuilder(binding, nil, e.Zone).periodRows {
-		d.places = map[string]place{}
+		d.places = e.newSorter()
 	}
 	if d.header, d.hashed = csv.Raw(), d.keepsLines(); d.hashed && mayPassOver {
 		if err := e.findEarlier(ctx, d); err != nil {
@@ -140,7 +140,9 @@ func (r *rowReader) take(row *batchRow) error {
 		r.reject(int64(row.Line), row.key, row.problem, row.raw)
 		r.Partial = r.Partial || r.Full && !row.placed
 	} else if r.places != nil {
-		r.notePlace(row.identity, row.place)
+		if err := r.notePlace(row.identity, row.place); err != nil {
+			return err
+		}
 	}
 	if row.unit == nil {
 		return nil

@@ -25,9 +25,6 @@ import (
 // errReadWhole means that a load which passed over unchanged lines needs them after all.
 var errReadWhole = errors.New("the file must be read again, whole")
 
-// linesMemory is enough for about 15 million lines.
-const linesMemory = 512 << 20
-
 // keepsLines reports whether each of the load's lines alone gives the values of one key.
 func (d *draft) keepsLines() bool { return d.sampled() && d.bindings[0].DeleteWhen < 0 }
 
@@ -56,7 +53,7 @@ func (e *Env) linesLabel(d *draft, of *loads.Load) string {
 func (e *Env) findEarlier(ctx context.Context, d *draft) error {
 	baseline, err := loads.BaselineOn(ctx, e.Pool, d.DomainID, d.Day)
 	if err == nil && baseline.Newest && baseline.ID != 0 {
-		d.earlier, d.baseline = lines.Open(e.linesPath(d), e.linesLabel(d, &baseline.Load), linesMemory), baseline.ID
+		d.earlier, d.baseline = lines.Open(e.linesPath(d), e.linesLabel(d, &baseline.Load), e.LinesMemory), baseline.ID
 	}
 	return err
 }

@@ -19,12 +19,15 @@ type lane struct {
 	// claim is the newest that the lane has worked under, moved on by its flushes.
 	claim  postgres.Claim
 	chunks []wire.Chunk
+	// size is that of the fetches that it has taken.
+	size int64
 }
 
 // fetch is records of a partition, and the claim under which they were fetched.
 type fetch struct {
 	claim   postgres.Claim
 	records []*kgo.Record
+	size    int64
 }
 
 func (l *lane) run(ctx context.Context) error {
@@ -42,6 +45,8 @@ func (l *lane) run(ctx context.Context) error {
 		if err == nil {
 			err = l.flushAll(ctx)
 		}
+		l.waiting.Release(l.size)
+		l.chunks, l.size = nil, 0
 		if errors.Is(err, postgres.ErrFenced) && !l.owns(l.claim) {
 			err = nil // the group has given the partition to another worker
 		}
@@ -52,8 +57,11 @@ func (l *lane) run(ctx context.Context) error {
 }
 
 func (l *lane) take(f fetch) error {
-	if f.claim.Fence != l.claim.Fence {
+	if l.size += f.size; f.claim.Fence != l.claim.Fence {
 		l.claim, l.chunks = f.claim, nil
+	}
+	if !l.owns(l.claim) {
+		return postgres.ErrFenced
 	}
 	for _, record := range f.records {
 		// Nothing but chunks is written to the topic, so its offsets have no gaps.
@@ -90,6 +98,5 @@ func (l *lane) flushAll(ctx context.Context) error {
 			return err
 		}
 	}
-	l.chunks = nil // which frees the fetched bytes
 	return nil
 }

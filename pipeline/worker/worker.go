@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"redstream/internal/pg"
 	"redstream/internal/wait"
@@ -33,6 +34,8 @@ type Options struct {
 	TempDir string
 	// Group is the consumer group to join. Without one the worker takes every partition.
 	Group string
+	// Memory is about the most bytes of records that wait to be flushed.
+	Memory int
 }
 
 type worker struct {
@@ -40,6 +43,8 @@ type worker struct {
 	sink *postgres.Sink
 	// flushing has a place for each flush that may run at once.
 	flushing chan struct{}
+	// waiting counts the bytes that the lanes hold.
+	waiting *semaphore.Weighted
 	// rebuilding is held by a rebuild alone, and shared by flushes.
 	rebuilding sync.RWMutex
 
@@ -56,6 +61,7 @@ const (
 // Run historises until ctx ends or something fails.
 func Run(ctx context.Context, options Options) error {
 	w := &worker{Options: options, sink: postgres.New(options.Pool), flushing: make(chan struct{}, pg.Parallelism()), claims: map[int32]postgres.Claim{}}
+	w.waiting = semaphore.NewWeighted(int64(w.Memory))
 	// A new worker would apply PostgreSQL's offsets to any topic of that name.
 	if err := w.Stage.Check(ctx); err != nil {
 		return err
@@ -93,8 +99,15 @@ func (w *worker) dispatch(ctx context.Context, client *kgo.Client, running *errg
 				lanes[p.Partition] = l
 				running.Go(func() error { return l.run(ctx) })
 			}
+			f := fetch{claim: claim, records: p.Records}
+			for _, record := range p.Records {
+				f.size = min(f.size+int64(len(record.Value)), int64(w.Memory))
+			}
+			if w.waiting.Acquire(ctx, f.size) != nil {
+				return
+			}
 			select {
-			case lanes[p.Partition].fetched <- fetch{claim: claim, records: p.Records}:
+			case lanes[p.Partition].fetched <- f:
 			case <-ctx.Done():
 			}
 		})
@@ -104,7 +117,8 @@ func (w *worker) dispatch(ctx context.Context, client *kgo.Client, running *errg
 
 func (w *worker) connect(ctx context.Context, partitions int) (*kgo.Client, error) {
 	topic := w.Stage.Topic
-	options := append(stage.ConsumerOptions(), kgo.FetchMaxPartitionBytes(fetchBytes), kgo.FetchMaxWait(time.Second))
+	options := append(stage.ConsumerOptions(), kgo.FetchMaxPartitionBytes(fetchBytes), kgo.FetchMaxBytes(int32(min(w.Memory/4, 16<<20))),
+		kgo.FetchMaxWait(time.Second))
 	if w.Group == "" {
 		offsets, err := w.claim(ctx, numbered(0, partitions))
 		if err != nil {
