@@ -47,10 +47,11 @@ func watchSignals() (first, second context.Context) {
 	first, endFirst := context.WithCancelCause(context.Background())
 	second, endSecond := context.WithCancelCause(context.Background())
 	go func() {
-		cause := fmt.Errorf("%s signal received", <-signals)
-		at := time.Now()
-		for endFirst(cause); time.Since(at) < echo; {
-			<-signals
+		kind := <-signals
+		at, cause := time.Now(), fmt.Errorf("%s signal received", kind)
+		endFirst(cause)
+		for next := <-signals; next == kind && time.Since(at) < echo; {
+			next = <-signals
 		}
 		endSecond(cause)
 		time.Sleep(lastWords)

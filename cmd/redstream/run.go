@@ -1,6 +1,9 @@
 package main
 
 import (
+	"cmp"
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"redstream/internal/app"
@@ -21,7 +24,9 @@ func (c *cli) runCommand() *cobra.Command {
 				return usageErrorf("--only %s: give %s or %s", options.Only, app.Sources, app.Workers)
 			}
 			options.Stop = command.Context()
-			return c.withProject(command.Context(), func(a *app.App) error { return a.Run(c.abort, options) })
+			defer context.AfterFunc(options.Stop, func() { c.log.Info("stopping once the work in hand is done; a second signal stops at once") })()
+			err := c.withProject(command.Context(), func(a *app.App) error { return a.Run(c.abort, options) })
+			return cmp.Or(err, context.Cause(c.abort))
 		},
 	}
 	command.Flags().BoolVar(&options.Once, "once", false, "stop when all that was waiting is historised")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,15 @@ const (
 func (b *bench) history(ctx context.Context) error {
 	const work = "Daily extract, on time or beneath 30 later ones"
 	c, source := b.redstreamOnFiles(), newPopulation(b.keys)
+	err := b.inPlace(ctx, func(p *place) error {
+		if err := b.loadFirst(ctx, p, source); err != nil {
+			return err
+		}
+		return b.rebuild(ctx, p, "after 1 load", firstDay+1)
+	})
+	if err != nil {
+		return err
+	}
 	return b.inPlace(ctx, func(p *place) error {
 		load := func(d delivery) (sample, error) {
 			s, err := p.measure(ctx, func() (int64, error) { return c.load(ctx, p, d) })
@@ -69,8 +79,39 @@ func (b *bench) history(ctx context.Context) error {
 				return err
 			}
 		}
-		return b.reads(ctx, p, fmt.Sprintf("after %d loads", allLoads), firstDay+allLoads/2)
+		when := fmt.Sprintf("after %d loads", allLoads)
+		if err := b.reads(ctx, p, when, firstDay+allLoads/2); err != nil {
+			return err
+		}
+		return b.rebuild(ctx, p, when, day)
 	})
+}
+
+// loadFirst gives a new place the source's rows, on the first day.
+func (b *bench) loadFirst(ctx context.Context, p *place, source *population) error {
+	c := b.redstreamOnFiles()
+	first, err := b.write("", "first", firstDay, source.extract(), false)
+	if err == nil {
+		err = c.prepare(ctx, p)
+	}
+	if err == nil {
+		_, err = c.load(ctx, p, first)
+	}
+	return err
+}
+
+// rebuild times a delta without rows, on a worker that has lost its state.
+func (b *bench) rebuild(ctx context.Context, p *place, when string, day record.Day) error {
+	if err := os.RemoveAll(filepath.Join(p.dir, ".redstream", "state")); err != nil {
+		return err
+	}
+	empty, err := b.write("", "delta", day, func(func(line) bool) {}, false)
+	if err != nil {
+		return err
+	}
+	s, err := p.measure(ctx, func() (int64, error) { return b.redstreamOnFiles().load(ctx, p, empty) })
+	b.results.add("State rebuilt from PostgreSQL", when, s)
+	return err
 }
 
 // reads times queries on the views, and the same on a plain copy of the rows with the same index.
@@ -104,20 +145,15 @@ func (b *bench) reads(ctx context.Context, p *place, when string, day record.Day
 		{"One day of psv_daily", total + `psv_daily.accounts WHERE bdate = DAY`, total + `plain WHERE tdate_to = '9999-12-31' AND DAY BETWEEN bdate_from AND bdate_to`},
 		{"Events joined to psv_known", total + `psv_known.accounts(KNOWN)` + sold, total + `plain` + sold + ` WHERE KNOWN BETWEEN tdate_from AND tdate_to`},
 	} {
-		var medians [2]float64
-		for i, query := range read[1:] {
-			query = fill.Replace(query)
+		queries := [2]string{fill.Replace(read[1]), fill.Replace(read[2])}
+		for _, query := range queries {
 			if err := b.results.agree(ctx, read[0]+" "+when, query, p, query); err != nil {
 				return err
 			}
-			// A large table is scanned from shared buffers at another speed than from the system's cache. Without
-			// this the loads would have left psa in the one, and the plain table would be in the other.
-			if _, err := p.db.Exec(ctx, `SELECT pg_prewarm($1::text)`, []string{"psa.accounts", "plain"}[i]); err != nil {
-				return err
-			}
-			if medians[i], err = p.medianMillis(ctx, query); err != nil {
-				return err
-			}
+		}
+		medians, err := p.medianMillis(ctx, queries)
+		if err != nil {
+			return err
 		}
 		b.notes = append(b.notes, fmt.Sprintf("| %s | %.2f | %.2f | %.1f |", read[0], medians[0], medians[1], medians[0]/medians[1]))
 	}
@@ -125,16 +161,27 @@ func (b *bench) reads(ctx context.Context, p *place, when string, day record.Day
 	return nil
 }
 
-// medianMillis times a query, its planning included, at least five times and for at least a second.
-func (p *place) medianMillis(ctx context.Context, query string) (float64, error) {
-	var times []time.Duration
-	for started := time.Now(); len(times) < 5 || time.Since(started) < time.Second; {
-		before := time.Now()
-		if _, err := p.db.Exec(ctx, query); err != nil {
-			return 0, err
+// medianMillis times a query on the views and one on the plain table, planning included, in alternating turns.
+func (p *place) medianMillis(ctx context.Context, queries [2]string) (medians [2]float64, err error) {
+	const turns, turn = 6, 200 * time.Millisecond
+	var times [2][]time.Duration
+	for n := range 2 * turns {
+		i := n % 2
+		// A large table is scanned from shared buffers at another speed than from the system's cache.
+		if _, err := p.db.Exec(ctx, `SELECT pg_prewarm($1::text)`, []string{"psa.accounts", "plain"}[i]); err != nil {
+			return medians, err
 		}
-		times = append(times, time.Since(before))
+		for started := time.Now(); time.Since(started) < turn; {
+			before := time.Now()
+			if _, err := p.db.Exec(ctx, queries[i]); err != nil {
+				return medians, err
+			}
+			times[i] = append(times[i], time.Since(before))
+		}
 	}
-	slices.Sort(times)
-	return times[len(times)/2].Seconds() * 1000, nil
+	for i := range times {
+		slices.Sort(times[i])
+		medians[i] = times[i][len(times[i])/2].Seconds() * 1000
+	}
+	return medians, nil
 }

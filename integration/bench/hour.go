@@ -19,14 +19,7 @@ const deltaEvery = 3 * time.Second
 func (b *bench) hour(ctx context.Context) error {
 	c, source, delta := b.redstreamOnFiles(), newPopulation(b.keys), max(b.keys/100, 1)
 	return b.inPlace(ctx, func(p *place) error {
-		first, err := b.write("", "first", firstDay, source.extract(), false)
-		if err == nil {
-			err = c.prepare(ctx, p)
-		}
-		if err == nil {
-			_, err = c.load(ctx, p, first)
-		}
-		if err != nil {
+		if err := b.loadFirst(ctx, p, source); err != nil {
 			return err
 		}
 		b.notes = append(b.notes, "| Tenth | Median s a delta | Peak MiB | Bytes a stored row | HOT updates | Autovacuums so far |\n|--:|--:|--:|--:|--:|--:|")
