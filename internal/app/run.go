@@ -107,7 +107,7 @@ func (r *runner) run(ctx context.Context) error {
 		r.env = r.publisher(s)
 		r.watcher.publishing = func(ctx context.Context, use func(context.Context, *publish.Env) error) error { return use(ctx, r.env) }
 		if r.Only != Sources {
-			jobs = append(jobs, r.retrying("the worker", r.tries, r.workInGroup))
+			jobs = append(jobs, r.untilStopped("the worker", r.workInGroup))
 		}
 		for _, source := range r.streams() {
 			r.env.WarnIfNoTopic(r.Stop, source)

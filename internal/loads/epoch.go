@@ -9,18 +9,19 @@ import (
 	"redstream/internal/pg"
 )
 
-// A domain's epoch rises with each load, and when its keys are spread over
-// another number of partitions. Only the holder of the lease raises it, once all
+// A domain starts a new epoch with each load, and when its keys are spread over
+// another number of partitions. Only the holder of the lease starts one, once all
 // that was staged is flushed. So workers can drop the events of an earlier
 // epoch: their publisher had lost the lease, could not store its offsets, and
-// they are sent again.
+// they are sent again. Epochs are random, so that a database that was restored
+// from a backup does not take what was staged since for its own.
 
-// raiseEpoch waits for the domain's flushes that are under way, and makes later ones wait for tx.
-func (l *Lease) raiseEpoch(ctx context.Context, tx pgx.Tx) error {
+// startEpoch waits for the domain's flushes that are under way, and makes later ones wait for tx.
+func (l *Lease) startEpoch(ctx context.Context, tx pgx.Tx) error {
 	if err := pg.LockTx(ctx, tx, pg.Key{Class: pg.FlushLock, ID: l.domain}); err != nil {
 		return err
 	}
-	return tx.QueryRow(ctx, `UPDATE red.domains d SET epoch = epoch + 1, last_known_at = `+lastKnownAt+`
+	return tx.QueryRow(ctx, `UPDATE red.domains d SET epoch = `+newToken+`, last_known_at = `+lastKnownAt+`
 		WHERE domain_id = $1 RETURNING epoch`, l.domain).Scan(&l.Epoch)
 }
 
@@ -42,7 +43,7 @@ func (l *Lease) Spread(ctx context.Context, drain func(context.Context) error) e
 		}
 	}
 	err := pgx.BeginFunc(ctx, l.Conn, func(tx pgx.Tx) error {
-		if err := l.raiseEpoch(ctx, tx); err != nil {
+		if err := l.startEpoch(ctx, tx); err != nil {
 			return err
 		}
 		if may, err := l.mayMove(ctx); !may {

@@ -114,7 +114,7 @@ func (l *Lease) KnownAt(ctx context.Context, asked *time.Time) (record.Instant, 
 // Begin records load as running, and gives it its id and the technical time that KnownAt returns.
 func (l *Lease) Begin(ctx context.Context, load *Load, knownAt *time.Time, rejected []Rejected) error {
 	return pgx.BeginFunc(ctx, l.Conn, func(tx pgx.Tx) (err error) {
-		if err := l.raiseEpoch(ctx, tx); err != nil {
+		if err := l.startEpoch(ctx, tx); err != nil {
 			return err
 		}
 		load.Status = Running
@@ -166,7 +166,7 @@ func (l *Lease) Settle(ctx context.Context, load *Load) (loaded bool, err error)
 	return loaded, nil
 }
 
-// newToken is SQL for a token that no worker's cache has.
+// newToken is SQL for a token that no worker's cache or staged record has.
 const newToken = `(1 + floor(random() * 4e18))::bigint`
 
 // withdraw removes every trace of a load that no view has shown.

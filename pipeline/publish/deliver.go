@@ -92,7 +92,7 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft) error {
 		defer kept.Discard()
 	}
 	if err = storeSightings(ctx, lease.Conn, d); err == nil {
-		err = e.publish(ctx, d, lease.Partitions, kept)
+		err = e.publish(ctx, d, lease, kept)
 	}
 	// Even after an interruption, so that the load does not hold up the views.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
@@ -141,9 +141,9 @@ func (e *Env) check(ctx context.Context, d *draft, baseline *loads.Baseline, bef
 }
 
 // publish returns once the workers have flushed the load.
-func (e *Env) publish(ctx context.Context, d *draft, partitions int, kept *lines.Writer) error {
+func (e *Env) publish(ctx context.Context, d *draft, lease *loads.Lease, kept *lines.Writer) error {
 	sender := e.Stage.NewSender()
-	packer := newPacker(partitions, sender, wire.Header{Domain: d.DomainID, Load: d.ID, OnlyChanges: d.earlier != nil})
+	packer := newPacker(lease.Partitions, sender, wire.Header{Domain: d.DomainID, Epoch: lease.Epoch, Load: d.ID, OnlyChanges: d.earlier != nil})
 	var g group
 	var encoded []byte
 	err := d.changes(kept, func(unit string, bodies []string) error {

@@ -19,6 +19,8 @@ var ErrNewerFormat = errors.New("a newer redstream wrote this record; upgrade th
 // Header says what a chunk's statements belong to.
 type Header struct {
 	Domain int32
+	// Epoch is the domain's when the chunk was published.
+	Epoch int64
 	// Load is zero for a stream.
 	Load int64
 	// Span is the part of a load that the chunk covers in its partition. A load's
@@ -28,11 +30,8 @@ type Header struct {
 	// leaves out those for which it repeats the full load before it.
 	OnlyChanges bool
 
-	// The rest is for a stream.
-
+	// Origin is for a stream.
 	Origin Origin
-	// Epoch is the domain's when the events were published.
-	Epoch int64
 }
 
 // Origin is the partition of a source's topic that events come from.

@@ -18,6 +18,10 @@ var entryBuffers = sync.Pool{New: func() any { return new([]wire.Entry) }}
 
 // apply historises a run into its target and a batch of heads.
 func apply(ctx context.Context, target *postgres.Target, shard state.Shard, heads *state.Batch, r run) (err error) {
+	// The publisher of an earlier epoch had lost the lease, so it could not record its offsets, and sends these again.
+	if r = slices.DeleteFunc(slices.Clone(r), func(c wire.Chunk) bool { return c.Epoch != target.Epoch }); len(r) == 0 {
+		return nil
+	}
 	cursor, err := shard.NewCursor()
 	if err != nil {
 		return err
@@ -78,10 +82,6 @@ func (m *merge) load(ctx context.Context, buffer *[]wire.Entry) (err error) {
 func (m *merge) stream(ctx context.Context, buffer *[]wire.Entry) error {
 	progress, events := &m.target.Progress, (*buffer)[:0]
 	for _, chunk := range m.run {
-		if chunk.Epoch != m.target.Epoch {
-			// Its publisher had lost the lease, so it could not record its offsets, and sends these again.
-			continue
-		}
 		all, err := chunk.Entries(events, m.target.KnownAt)
 		if err != nil {
 			return err
