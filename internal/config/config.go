@@ -42,13 +42,6 @@ type Config struct {
 // EmbeddedKafka reports whether the broker runs inside the process.
 func (c *Config) EmbeddedKafka() bool { return c.Kafka == nil || len(c.Kafka.Brokers) == 0 }
 
-// Kafka says where the staging topic lives.
-type Kafka struct {
-	// Brokers is empty for the embedded broker.
-	Brokers    []string
-	Partitions int
-}
-
 // Table is a historised table. All its names are in snake case.
 type Table struct {
 	Name string

@@ -3,12 +3,9 @@ package config
 import (
 	"errors"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
-	"strings"
 	"time"
 	_ "time/tzdata" // containers often have no zone files
 )
@@ -54,7 +51,7 @@ func parse(file string, data []byte, dir string) (*Config, error) {
 		Dir:      dir,
 		Name:     readName(field("name")),
 		Timezone: readTimezone(field("timezone")),
-		Kafka:    readKafka(field("kafka")),
+		Kafka:    readKafka(field("kafka"), dir),
 		Postgres: readPostgres(field("postgres")),
 		Memory:   readMemory(field("memory")),
 		Tables:   readTables(field("tables")),
@@ -85,44 +82,9 @@ func readTimezone(v value) *time.Location {
 }
 
 func readPostgres(v value) string {
-	url := v.text("")
+	url := v.url()
 	if v.isSet() && isNull(v.node) {
 		v.fail("the value is null: give a URL, or remove the field to use a private server")
 	}
 	return url
-}
-
-func readKafka(v value) *Kafka {
-	if !v.isSet() {
-		return nil
-	}
-	field := v.fields("brokers", "partitions")
-	kafka := &Kafka{Partitions: field("partitions").integer(DefaultPartitions, 1, MaxPartitions)}
-	brokers := field("brokers")
-	for _, item := range brokers.items() {
-		// One variable often holds all brokers, as bootstrap.servers does.
-		for broker := range strings.SplitSeq(item.text(""), ",") {
-			broker = strings.TrimSpace(broker)
-			if !isBrokerAddress(broker) {
-				item.fail("write each broker as host:port, with no scheme or user")
-			}
-			kafka.Brokers = append(kafka.Brokers, broker)
-		}
-	}
-	if brokers.isSet() && len(kafka.Brokers) == 0 {
-		brokers.fail("the list is empty: name a broker, or remove the field to use the embedded one")
-	}
-	return kafka
-}
-
-func isBrokerAddress(address string) bool {
-	if address == "" || strings.ContainsAny(address, "/@ ") {
-		return false
-	}
-	if !strings.Contains(address, ":") {
-		return true // the client takes Kafka's usual port
-	}
-	host, port, err := net.SplitHostPort(address)
-	number, portErr := strconv.ParseUint(port, 10, 16)
-	return err == nil && portErr == nil && host != "" && number != 0
 }

@@ -123,7 +123,7 @@ func readDebezium(v value) *Debezium {
 	field := v.fields("topic", "registry", "unavailable_value", "decimals")
 	d := &Debezium{
 		Topic:       field("topic").required("the connector's topic, such as shop.public.wines"),
-		Registry:    field("registry").text(""),
+		Registry:    field("registry").url(),
 		Placeholder: field("unavailable_value").text(DefaultPlaceholder),
 		Decimals:    field("decimals").oneOf("", "string"),
 	}

@@ -59,8 +59,11 @@ func revealAll(node *yaml.Node) {
 	}
 }
 
+// anchorName may be a password that starts with *.
+var anchorName = regexp.MustCompile(`anchor '.*'`)
+
 func syntaxError(file string, err error) error {
-	parts := syntaxMessage.FindStringSubmatch(err.Error())
+	parts := syntaxMessage.FindStringSubmatch(anchorName.ReplaceAllString(err.Error(), "anchor"))
 	line, _ := strconv.Atoi(parts[1])
 	return &Error{File: file, Line: line, Message: "not valid YAML (" + parts[2] + "): here or just below, " +
 		"indent with spaces, close each bracket and quote, and quote a value that starts with * or holds \": \""}

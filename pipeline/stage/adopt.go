@@ -63,7 +63,7 @@ func (s *Stage) Check(ctx context.Context) error {
 	}
 	topics, err := s.Admin().ListTopics(ctx, s.Topic)
 	if err != nil {
-		return fmt.Errorf("cannot reach Kafka: %w", err)
+		return s.unreachable(err)
 	}
 	topic := topics[s.Topic]
 	switch {

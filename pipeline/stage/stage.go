@@ -5,22 +5,17 @@ package stage
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"redstream/internal/config"
-	"redstream/internal/wait"
 )
 
 // maxRecordBytes leaves room for a chunk that ends with the largest row.
@@ -46,9 +41,10 @@ type Stage struct {
 
 	partitions atomic.Int32
 
-	pool    *pgxpool.Pool
-	options []kgo.Opt
-	admin   *kgo.Client
+	settings config.Kafka
+	pool     *pgxpool.Pool
+	options  []kgo.Opt
+	admin    *kgo.Client
 
 	mutex sync.Mutex
 	// producers has a client for each size that the topic has had, since one refuses partitions that it has not heard of.
@@ -78,25 +74,23 @@ func Open(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config) (_ *Stage
 			s.Close()
 		}
 	}()
-	partitions := embeddedPartitions
 	if cfg.Kafka != nil {
-		partitions = cfg.Kafka.Partitions
+		s.settings = *cfg.Kafka
 	}
 	if cfg.EmbeddedKafka() {
-		if err := s.startEmbedded(); err != nil {
-			return nil, err
-		}
+		err = s.startEmbedded()
 	} else {
-		s.options, s.compression = append(s.options, kgo.SeedBrokers(cfg.Kafka.Brokers...)), kgo.SnappyCompression()
+		err = s.useCluster()
+	}
+	if err != nil {
+		return nil, err
 	}
 	if s.admin, err = s.NewClient(); err != nil {
 		return nil, err
 	}
-	if partitions, err = s.ensureTopic(ctx, partitions); err != nil {
-		if _, refused := errors.AsType[*kerr.Error](err); refused || cfg.EmbeddedKafka() {
-			return nil, fmt.Errorf("cannot find or create the topic %s: %w", s.Topic, err)
-		}
-		return nil, fmt.Errorf("cannot reach Kafka at %s; check `kafka: {brokers: ...}` in the config: %w", strings.Join(cfg.Kafka.Brokers, ", "), err)
+	partitions, err := s.ensureTopic(ctx)
+	if err != nil {
+		return nil, err
 	}
 	if err := s.adopt(ctx, partitions, cfg.EmbeddedKafka()); err != nil {
 		return nil, err
@@ -124,34 +118,4 @@ func (s *Stage) Close() {
 	if s.embedded != nil {
 		s.embedded.Close()
 	}
-}
-
-// ensureTopic creates the topic with partitions if it is missing, and returns how many it has.
-func (s *Stage) ensureTopic(ctx context.Context, partitions int) (has int, err error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	err = wait.Until(ctx, func() (bool, error) {
-		topics, err := s.Admin().ListTopics(ctx, s.Topic)
-		if err != nil {
-			return false, err
-		}
-		topic := topics[s.Topic]
-		if !errors.Is(topic.Err, kerr.UnknownTopicOrPartition) {
-			s.ID, has = topic.ID.String(), len(topic.Partitions)
-			if kerr.IsRetriable(topic.Err) {
-				return false, nil
-			}
-			return true, topic.Err
-		}
-		const brokersDefault = -1
-		created, err := s.Admin().CreateTopic(ctx, int32(partitions), brokersDefault, map[string]*string{
-			"max.message.bytes": new(strconv.Itoa(maxRecordBytes + 1024)), "cleanup.policy": new("delete"),
-		}, s.Topic)
-		if errors.Is(err, kerr.TopicAlreadyExists) {
-			return false, nil
-		}
-		s.ID, has = created.ID.String(), partitions
-		return true, err
-	})
-	return has, err
 }
