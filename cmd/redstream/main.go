@@ -19,6 +19,7 @@ import (
 	"redstream/internal/config"
 	"redstream/internal/pg"
 	"redstream/internal/query"
+	"redstream/internal/redact"
 )
 
 // Exit statuses.
@@ -76,7 +77,7 @@ type cli struct {
 
 func run(ctx, abort context.Context, args []string, stdout, stderr io.Writer) int {
 	stdout = output{stdout}
-	c := &cli{abort: abort, stdout: stdout, stderr: stderr, log: slog.New(slog.NewTextHandler(stderr, nil))}
+	c := &cli{abort: abort, stdout: stdout, stderr: stderr, log: slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{ReplaceAttr: redact.Attr}))}
 	parsed := false
 	root := &cobra.Command{
 		Use:              "redstream",

@@ -3,14 +3,20 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
 	"redstream/internal/app"
+	"redstream/internal/loads"
+	"redstream/internal/redact"
+	"redstream/internal/server"
+	"redstream/pipeline/publish"
 )
 
 func (c *cli) runCommand() *cobra.Command {
 	var options app.RunOptions
+	var listen string
 	command := &cobra.Command{
 		Use:   "run",
 		Short: "Historise dropped files and Debezium topics as they come",
@@ -18,19 +24,37 @@ func (c *cli) runCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if options.Report = c.logLoad; options.Once {
-				options.Report = c.report
+				options.Report = c.reportWithoutValues
 			}
 			if options.Only != "" && options.Only != app.Sources && options.Only != app.Workers {
 				return usageErrorf("--only %s: give %s or %s", options.Only, app.Sources, app.Workers)
 			}
+			if listen != "" {
+				var err error
+				if options.Server, err = server.Listen(command.Context(), listen, c.log); errors.Is(err, server.ErrBadAddress) {
+					return usageErrorf("--listen %s: %w", listen, err)
+				} else if err != nil {
+					return err
+				}
+				defer options.Server.Close()
+			}
 			options.Stop = command.Context()
 			defer context.AfterFunc(options.Stop, func() { c.log.Info("stopping once the work in hand is done; a second signal stops at once") })()
 			err := c.withProject(command.Context(), func(a *app.App) error { return a.Run(c.abort, options) })
-			return cmp.Or(err, context.Cause(c.abort))
+			return cmp.Or(redact.Error(err), context.Cause(c.abort))
 		},
 	}
 	command.Flags().BoolVar(&options.Once, "once", false, "stop when all that was waiting is historised")
 	command.Flags().StringVar(&options.StateDir, "state-dir", "", "the `folder` of this worker's cache (default .redstream/state)")
 	command.Flags().StringVar((*string)(&options.Only), "only", "", "do one `half` of the work: sources (files and topics into the staging topic) or workers")
+	command.Flags().StringVar(&listen, "listen", "", "serve /healthz, /readyz and /metrics on this `address`; a port alone is on 127.0.0.1")
 	return command
+}
+
+// reportWithoutValues is report for `run --once`, whose output a scheduler keeps.
+func (c *cli) reportWithoutValues(r publish.Result) {
+	if r.Rejects = ""; r.Status == loads.Held {
+		r.Reason = "red.loads and the note in data/error say why"
+	}
+	c.report(r)
 }

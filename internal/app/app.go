@@ -12,6 +12,7 @@ import (
 	"redstream/internal/catalog"
 	"redstream/internal/config"
 	"redstream/internal/embedded"
+	"redstream/internal/metrics"
 	"redstream/internal/pg"
 	"redstream/pipeline/publish"
 	"redstream/pipeline/stage"
@@ -29,11 +30,12 @@ type App struct {
 	catalog *catalog.Catalog
 	private *embedded.Postgres
 	memory  budget
+	metrics *metrics.Process
 }
 
 // Open connects to the configured PostgreSQL, or starts the private one, and creates the configured tables.
 func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (_ *App, err error) {
-	a := &App{Config: cfg, URL: cfg.Postgres, log: log}
+	a := &App{Config: cfg, URL: cfg.Postgres, log: log, metrics: metrics.New()}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, a.Close())

@@ -23,7 +23,7 @@ func (a *App) openState(dir string) (*state.Store, error) {
 // work runs a worker, and then closes its store. Without a group it takes every partition,
 // so the caller must hold the worker lock alone.
 func (a *App) work(ctx context.Context, s *stage.Stage, store *state.Store, group string) (err error) {
-	err = worker.Run(ctx, worker.Options{Pool: a.Pool, Stage: s, State: store, TempDir: a.ownDir("tmp"), Group: group, Memory: a.memory.fetched})
+	err = worker.Run(ctx, worker.Options{Pool: a.Pool, Stage: s, State: store, TempDir: a.ownDir("tmp"), Group: group, Memory: a.memory.fetched, Metrics: a.metrics})
 	if errors.Is(err, state.ErrDamaged) {
 		return errors.Join(err, store.Discard())
 	}

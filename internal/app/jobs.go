@@ -81,6 +81,8 @@ const (
 	longestPause = 3 * time.Second
 	// A job that has run this long has got over its last failure.
 	recoveredAfter = 2 * time.Minute
+	// readyAfter is how long a job must run again before /readyz stops naming it.
+	readyAfter = 5 * time.Second
 	// fewTries is for commands that someone waits for: about ten seconds' worth.
 	fewTries = 7
 	forever  = -1
@@ -88,6 +90,7 @@ const (
 
 // retrying returns a job that starts j anew after a failure, up to tries times in a row.
 func (a *App) retrying(name string, tries int, j job) job {
+	a.metrics.AddJob(name)
 	return func(ctx context.Context) error {
 		for failures := 0; ; failures++ {
 			started := time.Now()
@@ -98,8 +101,10 @@ func (a *App) retrying(name string, tries int, j job) job {
 			if err == nil || ctx.Err() != nil || permanent(err) || failures == tries {
 				return err
 			}
+			pause := min(firstPause<<min(failures, 10), longestPause)
+			a.metrics.JobFailed(name, pause+readyAfter)
 			a.log.Warn(name+" failed; trying again", "error", err)
-			if err := wait.Sleep(ctx, min(firstPause<<min(failures, 10), longestPause)); err != nil {
+			if err := wait.Sleep(ctx, pause); err != nil {
 				return err
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"redstream/internal/config"
 	"redstream/internal/loads"
 	"redstream/internal/pg"
+	"redstream/internal/server"
 	"redstream/internal/wait"
 	"redstream/pipeline/publish"
 	"redstream/pipeline/stage"
@@ -38,6 +39,8 @@ type RunOptions struct {
 	Report   Report
 	// Stop, when it ends, has Run take nothing new, finish what it has begun, and return.
 	Stop context.Context
+	// Server, if it is not nil, is given its pages once the process has started.
+	Server *server.Server
 }
 
 const (
@@ -104,6 +107,7 @@ func (r *runner) run(ctx context.Context) error {
 			return err
 		}
 		defer s.Close()
+		s.Conform(r.Stop, r.log)
 		r.env = r.publisher(s)
 		r.watcher.publishing = func(ctx context.Context, use func(context.Context, *publish.Env) error) error { return use(ctx, r.env) }
 		if r.Only != Sources {
@@ -115,6 +119,11 @@ func (r *runner) run(ctx context.Context) error {
 		}
 	}
 
+	unserve, err := r.serve()
+	if err != nil {
+		return err
+	}
+	defer unserve()
 	if r.Once {
 		return alongside(ctx, r.catchUp, jobs...)
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"redstream/historise"
+	"redstream/internal/metrics"
 	"redstream/pipeline/wire"
 	"redstream/sinks/postgres"
 	"redstream/state"
@@ -17,7 +18,7 @@ import (
 var entryBuffers = sync.Pool{New: func() any { return new([]wire.Entry) }}
 
 // apply historises a run into its target and a batch of heads.
-func apply(ctx context.Context, target *postgres.Target, shard state.Shard, heads *state.Batch, r run) (err error) {
+func apply(ctx context.Context, target *postgres.Target, shard state.Shard, heads *state.Batch, r run, done *metrics.Flush) (err error) {
 	// The publisher of an earlier epoch had lost the lease, so it could not record its offsets, and sends these again.
 	if r = slices.DeleteFunc(slices.Clone(r), func(c wire.Chunk) bool { return c.Epoch != target.Epoch }); len(r) == 0 {
 		return nil
@@ -31,7 +32,7 @@ func apply(ctx context.Context, target *postgres.Target, shard state.Shard, head
 	defer entryBuffers.Put(buffer)
 	m := &merge{target: target, cursor: cursor, heads: heads, run: r}
 	if r[0].Load == 0 {
-		err = m.stream(ctx, buffer)
+		err = m.stream(ctx, buffer, done)
 	} else {
 		err = m.load(ctx, buffer)
 	}
@@ -79,7 +80,7 @@ func (m *merge) load(ctx context.Context, buffer *[]wire.Entry) (err error) {
 }
 
 // stream applies the events that the partition has not flushed before, and notes them in its progress.
-func (m *merge) stream(ctx context.Context, buffer *[]wire.Entry) error {
+func (m *merge) stream(ctx context.Context, buffer *[]wire.Entry, done *metrics.Flush) error {
 	progress, events := &m.target.Progress, (*buffer)[:0]
 	for _, chunk := range m.run {
 		all, err := chunk.Entries(events, m.target.KnownAt)
@@ -89,6 +90,7 @@ func (m *merge) stream(ctx context.Context, buffer *[]wire.Entry) error {
 		origin, first := chunk.Origin.Reading, len(events)
 		flushed, known := progress.Origins[origin]
 		fresh := slices.DeleteFunc(all[first:], func(e wire.Entry) bool { return known && e.Origin <= flushed })
+		done.Resent += int64(len(all) - first - len(fresh))
 		if events = all[:first+len(fresh)]; len(fresh) > 0 {
 			progress.Origins[origin] = fresh[len(fresh)-1].Origin
 		}

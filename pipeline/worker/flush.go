@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"redstream/internal/metrics"
 	"redstream/pipeline/wire"
 	"redstream/sinks/postgres"
 	"redstream/state"
@@ -45,6 +47,8 @@ func (w *worker) flush(ctx context.Context, claim postgres.Claim, runs []run, ne
 		<-w.flushing
 	}()
 	var commits []func() error
+	var done metrics.Flush
+	started := time.Now()
 	err := w.sink.Flush(ctx, claim, next, func(f *postgres.Flush) error {
 		targets, err := w.targets(ctx, f, claim.Partition, runs)
 		if err != nil {
@@ -60,19 +64,24 @@ func (w *worker) flush(ctx context.Context, claim postgres.Claim, runs []run, ne
 				newBatch = shard.NewBatch
 			}
 			heads := newBatch()
-			if err := apply(ctx, target, shard, heads, runs[i]); err != nil {
+			if err := apply(ctx, target, shard, heads, runs[i], &done); err != nil {
 				return err
 			}
 			token, err := target.Finish(ctx)
 			if err != nil {
 				return err
 			}
+			opened, closed, replays := target.Counts()
+			done.Opened, done.Closed, done.Replays = done.Opened+opened, done.Closed+closed, done.Replays+replays
 			commits = append(commits, func() error { return heads.Commit(token) })
 		}
 		return nil
 	})
 	if errors.Is(err, postgres.ErrRowsDiffer) {
 		return fmt.Errorf("%w: %w", state.ErrDamaged, err)
+	}
+	if err == nil {
+		w.Metrics.Flushed(done, time.Since(started))
 	}
 	for _, commit := range commits {
 		if err == nil {

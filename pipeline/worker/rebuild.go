@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -25,6 +26,7 @@ func (w *worker) rebuild(ctx context.Context, domain int32) error {
 	if len(partitions) == 0 {
 		return postgres.ErrFenced
 	}
+	started := time.Now()
 	err := pg.Snapshot(ctx, w.Pool, func(tx pgx.Tx) error {
 		d, err := postgres.ReadDomain(ctx, tx, domain, nil)
 		if err != nil {
@@ -54,6 +56,9 @@ func (w *worker) rebuild(ctx context.Context, domain int32) error {
 			if err == nil {
 				err = batch.Commit(progress[partition].Token)
 			}
+		}
+		if err == nil {
+			w.Metrics.Rebuilt(time.Since(started))
 		}
 		return err
 	})

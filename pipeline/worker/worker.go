@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"redstream/internal/metrics"
 	"redstream/internal/pg"
 	"redstream/internal/wait"
 	"redstream/pipeline/stage"
@@ -35,7 +36,8 @@ type Options struct {
 	// Group is the consumer group to join. Without one the worker takes every partition.
 	Group string
 	// Memory is about the most bytes of records that wait to be flushed.
-	Memory int
+	Memory  int
+	Metrics *metrics.Process
 }
 
 type worker struct {
@@ -66,6 +68,8 @@ func Run(ctx context.Context, options Options) error {
 	if err := w.Stage.Check(ctx); err != nil {
 		return err
 	}
+	defer w.Metrics.Partitions.Set(0)
+	defer w.Metrics.Joined.Store(false)
 	partitions := w.Stage.Partitions()
 	client, err := w.connect(ctx, partitions)
 	if err != nil {
@@ -132,12 +136,22 @@ func (w *worker) connect(ctx context.Context, partitions int) (*kgo.Client, erro
 		for _, partition := range lost[topic] {
 			delete(w.claims, partition)
 		}
+		w.Metrics.Partitions.Set(float64(len(w.claims)))
+	}
+	// Both are called also for a member that has no partitions.
+	joined := func(context.Context, *kgo.Client, map[string][]int32) {
+		w.Metrics.Rebalances.Inc()
+		w.Metrics.Joined.Store(true)
+	}
+	expelled := func(ctx context.Context, client *kgo.Client, lost map[string][]int32) {
+		w.Metrics.Joined.Store(false)
+		drop(ctx, client, lost)
 	}
 	// Offsets live in PostgreSQL. The group only shares out the partitions.
 	return w.Stage.NewClient(append(options,
 		kgo.ConsumerGroup(w.Group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
 		kgo.SessionTimeout(pg.Patience), kgo.HeartbeatInterval(time.Second),
-		kgo.OnPartitionsRevoked(drop), kgo.OnPartitionsLost(drop),
+		kgo.OnPartitionsAssigned(joined), kgo.OnPartitionsRevoked(drop), kgo.OnPartitionsLost(expelled),
 		kgo.AdjustFetchOffsetsFn(func(ctx context.Context, assigned map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
 			partitions := slices.Collect(maps.Keys(assigned[topic]))
 			// The group may learn of a new partition before the database has adopted it.
@@ -189,6 +203,7 @@ func (w *worker) claim(ctx context.Context, partitions []int32) (map[string]map[
 	for _, claim := range claims {
 		w.claims[claim.Partition], offsets[claim.Partition] = claim, stage.At(claim.Next)
 	}
+	w.Metrics.Partitions.Set(float64(len(w.claims)))
 	return map[string]map[int32]kgo.Offset{w.Stage.Topic: offsets}, nil
 }
 

@@ -1,0 +1,26 @@
+package app
+
+import (
+	"net/http"
+
+	"redstream/internal/monitor"
+)
+
+// serve gives the listener, if there is one, its pages.
+func (r *runner) serve() (stop func(), err error) {
+	stop = func() {}
+	if r.Server == nil {
+		return stop, nil
+	}
+	subject := monitor.Subject{Config: r.Config, Process: r.metrics, Pool: r.Pool, Stop: r.Stop}
+	if r.env != nil {
+		if subject.Kafka, err = r.env.Stage.NewObserver(); err != nil {
+			return nil, err
+		}
+		subject.InGroup, stop = r.Only != Sources, subject.Kafka.Close
+	}
+	pages := http.NewServeMux()
+	monitor.Routes(pages, subject)
+	r.Server.Handle(pages)
+	return stop, nil
+}

@@ -1,0 +1,170 @@
+package monitor
+
+import (
+	"context"
+	"maps"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"redstream/internal/config"
+	"redstream/internal/loads"
+)
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
+}
+
+var (
+	probeSuccess   = describe("redstream_probe_success", "Whether a probe got its answer. If not, its metrics are left out.", "probe")
+	travelingNow   = describe("redstream_traveling_now_lag_seconds", "How far red.traveling_now() is behind PostgreSQL's clock.")
+	loadCount      = describe("redstream_loads", "Loads in red.loads.", "status")
+	rejectedCount  = describe("redstream_rejected", "Rows and events in red.rejected.", "source")
+	stagingRecords = describe("redstream_staging_lag_records", "Records of the staging topic that are not flushed.")
+	stagingSeconds = describe("redstream_staging_lag_seconds", "Age of the oldest record of the staging topic that is not flushed.")
+	sourceRecords  = describe("redstream_source_lag_records", "Records of a source's topics that are not staged.", "source")
+	sourceSeconds  = describe("redstream_source_lag_seconds", "Age of the oldest record of a source's topics that is not staged.", "source")
+)
+
+func gauge(desc *prometheus.Desc, value float64, labels ...string) prometheus.Metric {
+	return prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+}
+
+type gauges = []prometheus.Metric
+
+// probes collects what holds for the whole installation. Each probe fails by itself.
+type probes map[string]*shared[gauges]
+
+func (s Subject) probes() probes {
+	all := probes{
+		"clock": {timeout: scrapeTimeout, ask: s.clock},
+		// These tables only grow, so counting them is held to a twentieth of the time.
+		"counts": {timeout: scrapeTimeout, ask: s.counts, rest: 19},
+	}
+	if s.Kafka != nil {
+		all["staging"] = &shared[gauges]{timeout: scrapeTimeout, ask: s.stagingLag}
+		all["sources"] = &shared[gauges]{timeout: scrapeTimeout, ask: s.sourceLag}
+	}
+	return all
+}
+
+// Describe names no metrics, since which there are depends on the answers.
+func (probes) Describe(chan<- *prometheus.Desc) {}
+
+// Collect runs all probes at once.
+func (p probes) Collect(out chan<- prometheus.Metric) {
+	started := map[string]func() (gauges, error){}
+	for name, probe := range p {
+		started[name] = probe.start()
+	}
+	for name, await := range started {
+		found, err := await()
+		if err != nil {
+			out <- gauge(probeSuccess, 0, name)
+			continue
+		}
+		out <- gauge(probeSuccess, 1, name)
+		for _, metric := range found {
+			out <- metric
+		}
+	}
+}
+
+func (s Subject) clock(ctx context.Context) (gauges, error) {
+	var behind float64
+	err := s.Pool.QueryRow(ctx, `SELECT greatest(extract(epoch FROM clock_timestamp() - red.traveling_now()), 0)::float8`).Scan(&behind)
+	return gauges{gauge(travelingNow, behind)}, err
+}
+
+// counts gives a zero for each status and source, so that the first of a kind is seen as a rise.
+func (s Subject) counts(ctx context.Context) (found gauges, err error) {
+	byStatus, bySource := map[string]float64{}, map[string]float64{}
+	for _, status := range []loads.Status{loads.Running, loads.Loaded, loads.Repeated, loads.Held, loads.Withdrawn} {
+		byStatus[string(status)] = 0
+	}
+	for name := range s.Config.Sources {
+		bySource[name] = 0
+	}
+	for _, count := range []struct {
+		desc   *prometheus.Desc
+		sql    string
+		values map[string]float64
+	}{
+		{loadCount, `SELECT status, count(*) FROM red.loads GROUP BY status`, byStatus},
+		{rejectedCount, `SELECT source, count(*) FROM red.rejected GROUP BY source`, bySource},
+	} {
+		var label string
+		var n float64
+		rows, _ := s.Pool.Query(ctx, count.sql)
+		if _, err := pgx.ForEachRow(rows, []any{&label, &n}, func() error { count.values[label] = n; return nil }); err != nil {
+			return nil, err
+		}
+		for label, n := range count.values {
+			found = append(found, gauge(count.desc, n, label))
+		}
+	}
+	return found, nil
+}
+
+func (s Subject) stagingLag(ctx context.Context) (gauges, error) {
+	next, err := s.offsets(ctx, `SELECT staging_topic, partition, next_offset FROM red.partitions, red.settings`)
+	if err != nil {
+		return nil, err
+	}
+	topics, err := s.Kafka.Topics(ctx, s.Kafka.Topic)
+	if err != nil {
+		return nil, err
+	}
+	if len(topics) == 0 {
+		return nil, kerr.UnknownTopicOrPartition
+	}
+	lag, err := s.Kafka.Lag(ctx, topics, next)
+	return gauges{gauge(stagingRecords, float64(lag.Records)), gauge(stagingSeconds, lag.Age.Seconds())}, err
+}
+
+func (s Subject) sourceLag(ctx context.Context) (found gauges, err error) {
+	for name, source := range s.Config.Sources {
+		if source.Debezium == nil {
+			continue
+		}
+		next, err := s.offsets(ctx, `SELECT topic, partition, next_offset FROM red.stream_offsets WHERE source = $1`, name)
+		if err != nil {
+			return nil, err
+		}
+		topics, err := s.topicsOf(ctx, source.Debezium)
+		if err != nil {
+			return nil, err
+		}
+		lag, err := s.Kafka.Lag(ctx, topics, next)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, gauge(sourceRecords, float64(lag.Records), name), gauge(sourceSeconds, lag.Age.Seconds(), name))
+	}
+	return found, nil
+}
+
+// topicsOf asks Kafka, since PostgreSQL knows only the topics that a router has seen.
+func (s Subject) topicsOf(ctx context.Context, source *config.Debezium) (kadm.TopicDetails, error) {
+	if !source.Pattern() {
+		return s.Kafka.Topics(ctx, source.Topic)
+	}
+	topics, err := s.Kafka.Topics(ctx)
+	maps.DeleteFunc(topics, func(name string, _ kadm.TopicDetail) bool {
+		_, matches := source.TableOf(name)
+		return !matches || name == s.Kafka.Topic
+	})
+	return topics, err
+}
+
+func (s Subject) offsets(ctx context.Context, sql string, args ...any) (offsets kadm.Offsets, err error) {
+	var next kadm.Offset
+	rows, _ := s.Pool.Query(ctx, sql, args...)
+	_, err = pgx.ForEachRow(rows, []any{&next.Topic, &next.Partition, &next.At}, func() error {
+		offsets.Add(next)
+		return nil
+	})
+	return offsets, err
+}
