@@ -22,7 +22,7 @@ type Connector struct {
 	Name string
 
 	database *Database
-	prefix   string
+	settings map[string]string
 }
 
 // AddConnector starts a connector with the settings that docs/debezium.md
@@ -53,15 +53,23 @@ func (d *Database) AddConnector(ctx context.Context, overrides map[string]string
 		"skipped.operations":                        "none",
 	}
 	maps.Copy(settings, overrides)
-	c := &Connector{Name: name, database: d, prefix: settings["topic.prefix"]}
-	if _, err := c.call(ctx, http.MethodPut, "/config", settings); err != nil {
+	c := &Connector{Name: name, database: d, settings: settings}
+	if err := c.Register(ctx); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
+// Register tells Connect of the connector. A restarted Connect has kept only its offsets.
+func (c *Connector) Register(ctx context.Context) error {
+	_, err := c.call(ctx, http.MethodPut, "/config", c.settings)
+	return err
+}
+
 // Topic returns the topic of a table in the schema public.
-func (c *Connector) Topic(table string) string { return c.prefix + ".public." + table }
+func (c *Connector) Topic(table string) string {
+	return c.settings["topic.prefix"] + ".public." + table
+}
 
 // WaitStreaming returns once the snapshot is over, so that later changes
 // arrive as events of their own. It fails if the connector has failed.

@@ -21,6 +21,11 @@ type Stack struct {
 	Connect string
 	// Source is the URL of the source server, as a superuser.
 	Source string
+	// Dir has the servers' data and logs.
+	Dir string
+	// KafkaRelayed is a second listener of the broker. It tells its clients to
+	// use KafkaRelay, where a test may listen with a proxy that leads back to it.
+	KafkaRelayed, KafkaRelay string
 }
 
 // FromEnv returns the stack that the variables of stack.sh's env file name,
@@ -30,6 +35,10 @@ func FromEnv() (*Stack, bool) {
 		Kafka:   os.Getenv("REDSTREAM_TEST_KAFKA"),
 		Connect: os.Getenv("REDSTREAM_TEST_CONNECT"),
 		Source:  os.Getenv("REDSTREAM_TEST_SOURCE"),
+		Dir:     os.Getenv("REDSTREAM_TEST_STACK"),
+
+		KafkaRelayed: os.Getenv("REDSTREAM_TEST_KAFKA_RELAYED"),
+		KafkaRelay:   os.Getenv("REDSTREAM_TEST_KAFKA_RELAY"),
 	}
 	if s.Kafka == "" || s.Connect == "" || s.Source == "" {
 		return nil, false

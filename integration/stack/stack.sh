@@ -6,6 +6,12 @@
 #   stack.sh start DIR   start empty, with data and logs in DIR; then: . DIR/env
 #   stack.sh stop DIR    stop, and delete the data; the logs stay
 #
+# For tests of faults, where SERVER is kafka or connect:
+#
+#   stack.sh halt DIR SERVER     shut it down, and keep its data
+#   stack.sh crash DIR SERVER    the same with kill -9
+#   stack.sh resume DIR SERVER   start it again, on the same ports and data
+#
 # STACK_HEAP sets the Java heap, and STACK_PLUGINS names a folder of more plugins.
 # Needs Java 17, Maven, PostgreSQL's server programs, curl and perl.
 set -euo pipefail
@@ -91,9 +97,11 @@ stop_postgres() {
 java=(java -XX:+UseSerialGC -Xms64m "-Xmx${STACK_HEAP:-512m}" -Djava.net.preferIPv4Stack=true
   -Dorg.slf4j.simpleLogger.showDateTime=true -cp "$jars/kafka/*")
 
-# start_java NAME CLASS
+# start_java NAME
 start_java() {
-  nohup "${java[@]}" "$2" "$dir/$1.properties" </dev/null >"$dir/$1.log" 2>&1 &
+  local class=kafka.Kafka
+  [[ $1 == kafka ]] || class=org.apache.kafka.connect.cli.ConnectStandalone
+  nohup "${java[@]}" "$class" "$dir/$1.properties" </dev/null >"$dir/$1.log" 2>&1 &
   echo $! >"$dir/$1.pid"
 }
 
@@ -112,9 +120,14 @@ await() {
   done
 }
 
+await_kafka() { await kafka grep -q 'Kafka Server started' "$dir/kafka.log"; }
+
+await_connect() { await connect curl -fs --noproxy '*' -m 5 -o /dev/null "$connect_url/health"; }
+
+# stop_java NAME [SIGNAL]
 stop_java() {
   local deadline=$((SECONDS + 20))
-  if running "$1"; then kill "$(<"$dir/$1.pid")"; fi
+  if running "$1"; then kill "-${2:-TERM}" "$(<"$dir/$1.pid")"; fi
   while running "$1"; do
     ((SECONDS < deadline)) || kill -KILL "$(<"$dir/$1.pid")" || true
     sleep 0.2
@@ -122,13 +135,16 @@ stop_java() {
   rm -f "$dir/$1.pid"
 }
 
+# A client of the listener RELAYED is sent to relay_port, where a test may put a proxy.
 start_kafka() {
   cat >"$dir/kafka.properties" <<EOF
 process.roles=broker,controller
 node.id=1
 controller.quorum.voters=1@127.0.0.1:$controller_port
 controller.listener.names=CONTROLLER
-listeners=PLAINTEXT://127.0.0.1:$kafka_port,CONTROLLER://127.0.0.1:$controller_port
+listeners=PLAINTEXT://127.0.0.1:$kafka_port,RELAYED://127.0.0.1:$relayed_port,CONTROLLER://127.0.0.1:$controller_port
+advertised.listeners=PLAINTEXT://127.0.0.1:$kafka_port,RELAYED://127.0.0.1:$relay_port
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,RELAYED:PLAINTEXT,CONTROLLER:PLAINTEXT
 log.dirs=$dir/kafka-data
 log.cleaner.dedupe.buffer.size=8388608
 group.initial.rebalance.delay.ms=0
@@ -142,13 +158,13 @@ share.coordinator.state.topic.min.isr=1
 EOF
   "${java[@]}" kafka.tools.StorageTool format -t redstream-test-stack-A -c "$dir/kafka.properties" >"$dir/kafka.log" 2>&1 ||
     die "cannot format Kafka's storage: see $dir/kafka.log"
-  start_java kafka kafka.Kafka
+  start_java kafka
 }
 
 start_connect() {
   cat >"$dir/connect.properties" <<EOF
 bootstrap.servers=127.0.0.1:$kafka_port
-listeners=http://127.0.0.1:$connect_port
+listeners=$connect_url
 key.converter=org.apache.kafka.connect.json.JsonConverter
 value.converter=org.apache.kafka.connect.json.JsonConverter
 offset.storage.file.filename=$dir/connect.offsets
@@ -156,22 +172,26 @@ offset.flush.interval.ms=1000
 plugin.path=$jars/plugins${STACK_PLUGINS:+,$STACK_PLUGINS}
 plugin.discovery=hybrid_warn
 EOF
-  start_java connect org.apache.kafka.connect.cli.ConnectStandalone
+  start_java connect
 }
 
 start() {
   [[ ! -L $dir/source-data ]] || die "$dir is in use: run stack.sh stop $dir"
   fetch
-  read -r kafka_port controller_port connect_port source_port < <(free_ports 4)
+  read -r kafka_port relay_port relayed_port controller_port connect_port source_port < <(free_ports 6)
+  connect_url=http://127.0.0.1:$connect_port
   trap stop EXIT
   start_postgres
   start_kafka
   start_connect
-  await kafka grep -q 'Kafka Server started' "$dir/kafka.log"
-  await connect curl -fs --noproxy '*' -m 5 -o /dev/null "http://127.0.0.1:$connect_port/health"
+  await_kafka
+  await_connect
   cat >"$dir/env" <<EOF
 export REDSTREAM_TEST_KAFKA=127.0.0.1:$kafka_port
-export REDSTREAM_TEST_CONNECT=http://127.0.0.1:$connect_port
+export REDSTREAM_TEST_KAFKA_RELAY=127.0.0.1:$relay_port
+export REDSTREAM_TEST_KAFKA_RELAYED=127.0.0.1:$relayed_port
+export REDSTREAM_TEST_CONNECT=$connect_url
+export REDSTREAM_TEST_STACK=$(printf %q "$dir")
 export REDSTREAM_TEST_SOURCE='postgres://postgres@127.0.0.1:$source_port/postgres?sslmode=disable'
 EOF
   trap - EXIT
@@ -185,6 +205,24 @@ stop() {
   rm -rf "$dir/env" "$dir/kafka-data" "$dir/connect.offsets"
 }
 
+halt() {
+  running "$1" || die "$1 is not running: see $dir/$1.log"
+  stop_java "$@"
+}
+
+crash() { halt "$1" KILL; }
+
+resume() {
+  ! running "$1" || die "$1 is running already"
+  # shellcheck source=/dev/null
+  source "$dir/env"
+  connect_url=$REDSTREAM_TEST_CONNECT
+  cat "$dir/$1.log" >>"$dir/$1.earlier.log"
+  : >"$dir/$1.log"
+  start_java "$1"
+  "await_$1"
+}
+
 case "${1:-} $#" in
 "fetch 1") fetch ;;
 "start 2" | "stop 2")
@@ -192,8 +230,13 @@ case "${1:-} $#" in
   dir=$(cd "$2" && pwd -P)
   "$1"
   ;;
+"halt 3" | "crash 3" | "resume 3")
+  [[ $3 == kafka || $3 == connect ]] || die "$3 is not a server: give kafka or connect"
+  dir=$(cd "$2" && pwd -P)
+  "$1" "$3"
+  ;;
 *)
-  echo "usage: stack.sh fetch | start DIR | stop DIR" >&2
+  echo "usage: stack.sh fetch | start DIR | stop DIR | halt|crash|resume DIR kafka|connect" >&2
   exit 2
   ;;
 esac
