@@ -36,6 +36,12 @@ linters:
         features:
           files: ["**/pipeline/**/*.go", "**/internal/query/*.go", "**/internal/verify/*.go", "!$test"]
           deny: [{pkg: redstream/internal/app}, {pkg: redstream/internal/demo}, {pkg: redstream/integration}]
+        # The soak's verifier shares no logic with the workers.
+        soak:
+          files: ["**/integration/soak/*.go"]
+          list-mode: lax
+          allow: [redstream/integration, redstream/internal/embedded, redstream/internal/wait]
+          deny: [{pkg: redstream/}]
   exclusions:
     presets: [comments]
 
