@@ -10,8 +10,8 @@ func (v value) url() string {
 	if !isURL || strings.Contains(scheme, "=") {
 		return text
 	}
-	// The value of a parameter, as in ?user=me@server, may have an @.
-	if address, query, found := strings.Cut(rest, "?"); found {
+	// The value of a parameter, as in PostgreSQL's ?user=me@server, may have an @.
+	if address, query, found := strings.Cut(rest, "?"); found && strings.HasPrefix(scheme, "postgres") {
 		name, _, _ := strings.Cut(query, "=")
 		rest = address + "?" + name
 	}

@@ -25,7 +25,8 @@ type Querier interface {
 const connectTimeout = 10 * time.Second
 
 // ErrBadURL means that the connection string cannot be parsed.
-var ErrBadURL = errors.New("postgres: not a connection string; write it as postgres://user:password@host:5432/database")
+var ErrBadURL = errors.New("postgres: not a connection string; write it as postgres://user:password@host:5432/database, " +
+	"and check any files that sslrootcert, sslcert and sslkey name")
 
 // session fixes the text that record parses, whatever the server's defaults.
 // The keepalives free the locks of a host that vanishes.
