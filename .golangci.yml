@@ -18,7 +18,7 @@ linters:
     depguard:
       rules:
         values:
-          files: ["**/record/*.go", "**/internal/codec/*.go", "**/internal/wait/*.go", "**/internal/model/*.go", "!$test"]
+          files: ["**/record/*.go", "**/internal/codec/*.go", "**/internal/wait/*.go", "**/internal/metrics/*.go", "**/internal/redact/*.go", "**/internal/server/*.go", "**/internal/model/*.go", "!$test"]
           deny: [{pkg: redstream/}]
         rule:
           files: ["**/historise/*.go", "**/sources/sources.go", "**/internal/config/*.go", "!$test"]
@@ -34,7 +34,7 @@ linters:
           files: ["**/internal/catalog/*.go", "**/internal/loads/*.go", "**/sinks/**/*.go", "**/pipeline/stage/*.go", "!$test"]
           deny: [{pkg: redstream/pipeline/publish}, {pkg: redstream/pipeline/worker}, {pkg: redstream/state}, {pkg: redstream/internal/app}]
         features:
-          files: ["**/pipeline/**/*.go", "**/internal/query/*.go", "**/internal/verify/*.go", "!$test"]
+          files: ["**/pipeline/**/*.go", "**/internal/query/*.go", "**/internal/verify/*.go", "**/internal/monitor/*.go", "!$test"]
           deny: [{pkg: redstream/internal/app}, {pkg: redstream/internal/demo}, {pkg: redstream/integration}]
         # The soak's verifier shares no logic with the workers.
         soak:
