@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 
@@ -62,5 +63,5 @@ func (b *Batch) Commit(token int64) (err error) {
 	if err == nil {
 		err = errors.Join(b.batch.Set(b.shard.tokenKey, binary.AppendVarint(nil, token), nil), b.batch.Commit(pebble.NoSync))
 	}
-	return damage(errors.Join(err, b.batch.Close()))
+	return damage(errors.Join(cmp.Or(b.shard.store.disk.failure(), err), b.batch.Close()))
 }

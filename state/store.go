@@ -4,6 +4,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -48,6 +49,7 @@ type Store struct {
 	Options
 
 	options *pebble.Options
+	disk    *unsyncedFS
 }
 
 // Open opens the store in dir, or a new one if what is there cannot be read.
@@ -79,8 +81,9 @@ func (s *Store) open() (err error) {
 	if err := os.MkdirAll(filepath.Join(s.path, ingestFolder), 0o700); err != nil {
 		return err
 	}
+	s.disk = &unsyncedFS{FS: vfs.Default}
 	options := &pebble.Options{
-		FS:                          unsyncedFS{vfs.Default},
+		FS:                          s.disk,
 		DisableWAL:                  true,
 		FormatMajorVersion:          pebble.FormatNewest,
 		CacheSize:                   int64(s.Memory),
@@ -107,9 +110,9 @@ func (s *Store) open() (err error) {
 	options.EnsureDefaults()
 	s.options = options
 	if s.db, err = pebble.Open(s.path, options); err != nil {
-		return err
+		return cmp.Or(s.disk.failure(), err)
 	}
-	if err = s.clearMarked(); err != nil {
+	if err = cmp.Or(s.disk.failure(), s.clearMarked()); err != nil {
 		return errors.Join(err, s.db.Close())
 	}
 	return nil
@@ -121,17 +124,19 @@ type quiet struct{ pebble.Logger }
 func (quiet) Infof(string, ...any)  {}
 func (quiet) Errorf(string, ...any) {}
 
-// Close writes the store out for the next start.
+// Close writes the store out for the next start. If the disk refuses that, it removes the store.
 func (s *Store) Close() error {
 	err := errors.Join(s.db.Flush(), s.db.Close())
-	if err == nil {
+	if failure := s.disk.failure(); failure != nil {
+		err = errors.Join(failure, os.RemoveAll(s.path))
+	} else if err == nil {
 		err = os.RemoveAll(filepath.Join(s.path, ingestFolder))
 	}
 	return errors.Join(err, s.lock.Unlock())
 }
 
-// Discard closes the store and removes it.
+// Discard closes the store and removes it. If a write has failed, it returns that as the cause of the damage.
 func (s *Store) Discard() error {
 	_ = s.db.Close() // a damaged store may not close cleanly
-	return errors.Join(os.RemoveAll(s.path), s.lock.Unlock())
+	return errors.Join(s.disk.failure(), os.RemoveAll(s.path), s.lock.Unlock())
 }
