@@ -10,7 +10,7 @@ import (
 	"redstream/sources/file"
 )
 
-// cutShort calls resume for each copy that a killed `load` has left, if its load is still wanted. It removes the others.
+// cutShort calls resume for each copy that a killed `load` has left, if its load is still wanted. It settles the others.
 func (a *App) cutShort(ctx context.Context, folders *file.Folders, resume func(*file.Copy, publish.Request) error) error {
 	return folders.EachAbandonedCopy(func(abandoned *file.Copy) error {
 		checksum, err := publish.Checksum(abandoned.Content())
@@ -22,8 +22,7 @@ func (a *App) cutShort(ctx context.Context, folders *file.Folders, resume func(*
 			return err
 		}
 		if load == nil || a.Config.Sources[load.Source] == nil {
-			abandoned.Discard()
-			return nil
+			return a.settleCopy(ctx, folders, abandoned, checksum)
 		}
 		request := publish.Request{Source: a.Config.Sources[load.Source], Name: load.FileName, Day: &load.Day, Undated: !load.Dated, Force: load.Forced}
 		if load.KnownAt != 0 {
@@ -31,6 +30,19 @@ func (a *App) cutShort(ctx context.Context, folders *file.Folders, resume func(*
 		}
 		return resume(abandoned, request)
 	})
+}
+
+// settleCopy removes a copy, or archives it if its command was killed between the end of the load and that.
+func (a *App) settleCopy(ctx context.Context, folders *file.Folders, abandoned *file.Copy, checksum string) error {
+	name, err := loads.LoadedName(ctx, a.Pool, checksum)
+	switch {
+	case err != nil:
+	case name == "" || folders.HasArchived(name):
+		abandoned.Discard()
+	default:
+		_, err = abandoned.ArchiveAs(name)
+	}
+	return err
 }
 
 // resume loads again what killed `load` commands had begun.
@@ -49,7 +61,8 @@ func (w *watcher) resume(ctx context.Context) error {
 				return err
 			}
 			defer abandoned.Discard()
-			if has(results, loads.Loaded) {
+			// It is a repeat if the workers had flushed all of it, so that taking the lease completed the load.
+			if has(results, loads.Loaded) || has(results, loads.Repeated) && !w.folders.HasArchived(request.Name) {
 				_, archiveErr := abandoned.ArchiveAs(request.Name)
 				err = errors.Join(err, archiveErr)
 			}
