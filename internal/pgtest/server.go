@@ -21,7 +21,7 @@ const (
 var options = embedded.PostgresOptions{Settings: map[string]string{
 	"fsync":            "off",
 	"full_page_writes": "off",
-	"max_connections":  "300",
+	"max_connections":  "500",
 }}
 
 // server is a private PostgreSQL in a temporary folder.
