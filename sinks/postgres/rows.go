@@ -12,6 +12,7 @@ import (
 
 	"redstream/historise"
 	"redstream/internal/catalog"
+	"redstream/internal/codec"
 	"redstream/record"
 )
 
@@ -107,7 +108,7 @@ var (
 		{
 			"red_event", typeText,
 			func(v *version) value { return when(v.Position != "", record.Text(string(v.Position))) },
-			func(v *version, x value) { v.Position = record.Position(x.Str) },
+			func(v *version, x value) { v.Position = record.Position(strings.Clone(x.Str)) },
 		},
 	}
 )
@@ -172,7 +173,7 @@ func (l *layout) parseVersion(fields [][]byte) (historise.Version, error) {
 		}
 		c.set(&v, x)
 	}
-	row := make([]byte, 0, 256)
+	row := make([]byte, 0, 512)
 	for i, c := range l.Columns {
 		x, err := parseField(c.Type, fields[len(l.own)+i])
 		if err != nil {
@@ -184,16 +185,17 @@ func (l *layout) parseVersion(fields [][]byte) (historise.Version, error) {
 	return v, nil
 }
 
+// parseField returns a value that may share text's memory.
 func parseField(t record.Type, text []byte) (record.Value, error) {
 	if text == nil {
 		return record.Value{}, nil
 	}
-	return t.Convert(record.Text(string(text)), time.UTC)
+	return t.Convert(record.Text(codec.View(text)), time.UTC)
 }
 
 // unitOf returns the unit that a stored version belongs to.
 func (l *layout) unitOf(v *historise.Version) historise.Unit {
-	var key []byte
+	key := make([]byte, 0, 64)
 	for _, c := range l.Key {
 		key = record.AppendKey(key, v.Row.Get(c.ID))
 	}
