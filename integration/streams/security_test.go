@@ -3,6 +3,8 @@ package streams_test
 import (
 	"crypto/tls"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -87,6 +89,23 @@ func TestKafkaOverTLS(t *testing.T) {
 	s.configureKafka("tls: {" + me + "}")
 	runElsewhere("SSL_CERT_FILE=" + filepath.Join(s.Dir, "tls/ca.pem")) // the system's roots
 	s.Expect(changes("t", "v"), "1 A", "1 B")
+}
+
+// Kafka answers plain text on a TLS port with an alert, where the broker of the other tests hangs up.
+func TestKafkaWantsTLS(t *testing.T) {
+	s := newSite(t, shopConfig)
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	s.must(err)
+	t.Cleanup(func() { s.must(listener.Close()) })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_, _ = conn.Write([]byte("\x15\x03\x03\x00\x02\x02\x50"))
+			_, _ = io.Copy(io.Discard, conn)
+			_ = conn.Close()
+		}
+	}()
+	s.Configure(fmt.Sprintf("kafka: {brokers: [%q]}\n%s", listener.Addr(), shopConfig))
+	s.refused(1, "set `kafka.tls`")
 }
 
 func TestKafkaLogins(t *testing.T) {

@@ -106,6 +106,8 @@ func refusal(err error) string {
 		return "its certificate is not trusted, so check `kafka.tls.ca`, and that the certificate has the broker's name"
 	case notTLS:
 		return "it does not speak TLS there, so check `kafka.tls` and the port"
+	case err != nil && strings.Contains(err.Error(), "tls alert record"): // the client has no error type for this
+		return "it speaks only TLS there, so set `kafka.tls`"
 	case failed != nil && failed.Op == "remote error": // how crypto/tls reports an alert
 		return "it refuses the TLS handshake, so check `kafka.tls.cert` and `kafka.tls.key`"
 	case errors.Is(err, kerr.SaslAuthenticationFailed):

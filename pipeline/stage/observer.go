@@ -28,7 +28,13 @@ func (s *Stage) NewObserver() (*Observer, error) {
 func (o *Observer) Close() { o.client.Close() }
 
 // Ping returns nil if a broker answers.
-func (o *Observer) Ping(ctx context.Context) error { return o.client.Ping(ctx) }
+func (o *Observer) Ping(ctx context.Context) error {
+	// The client's own Ping always starts with the same broker, which may be the one that hangs.
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
+	_, err := request.RequestWith(ctx, o.client)
+	return err
+}
 
 // Topics describes those of the named topics that exist, or all if none is named.
 func (o *Observer) Topics(ctx context.Context, names ...string) (kadm.TopicDetails, error) {
