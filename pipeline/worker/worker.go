@@ -56,6 +56,8 @@ type worker struct {
 
 const (
 	checkStageEvery = time.Second
+	// leaveTimeout is how long a broker that does not answer can keep a worker from ending.
+	leaveTimeout = 2 * time.Second
 	// fetchBytes is about the most that one fetch takes from a partition.
 	fetchBytes = 2 << 20
 )
@@ -71,11 +73,16 @@ func Run(ctx context.Context, options Options) error {
 	defer w.Metrics.Partitions.Set(0)
 	defer w.Metrics.Joined.Store(false)
 	partitions := w.Stage.Partitions()
-	client, err := w.connect(ctx, partitions)
+	connected, disconnect := context.WithCancel(context.WithoutCancel(ctx))
+	defer disconnect()
+	client, err := w.connect(ctx, partitions, kgo.WithContext(connected))
 	if err != nil {
 		return err
 	}
-	defer client.CloseAllowingRebalance()
+	defer func() {
+		defer time.AfterFunc(leaveTimeout, disconnect).Stop()
+		client.CloseAllowingRebalance()
+	}()
 	lanes, ctx := errgroup.WithContext(ctx)
 	lanes.Go(func() error { return w.dispatch(ctx, client, lanes) })
 	lanes.Go(func() error { return w.watchStage(ctx, client, partitions) })
@@ -119,10 +126,10 @@ func (w *worker) dispatch(ctx context.Context, client *kgo.Client, running *errg
 	}
 }
 
-func (w *worker) connect(ctx context.Context, partitions int) (*kgo.Client, error) {
+func (w *worker) connect(ctx context.Context, partitions int, lifetime kgo.Opt) (*kgo.Client, error) {
 	topic := w.Stage.Topic
 	options := append(stage.ConsumerOptions(), kgo.FetchMaxPartitionBytes(fetchBytes), kgo.FetchMaxBytes(int32(min(w.Memory/4, 16<<20))),
-		kgo.FetchMaxWait(time.Second))
+		kgo.FetchMaxWait(time.Second), lifetime)
 	if w.Group == "" {
 		offsets, err := w.claim(ctx, numbered(0, partitions))
 		if err != nil {
