@@ -127,7 +127,8 @@ func (s *site) extract(day int) string {
 // history returns the periods after so many days, and every row that was stored on the way.
 func history(days int) (timeline, stored []string) {
 	for id := range days + keysPerDay {
-		for from, to := 1, 1; from <= days; from = to + 1 {
+		var to int
+		for from := 1; from <= days; from = to + 1 {
 			for to = from; to < days && valueOn(to+1, id) == valueOn(from, id); {
 				to++
 			}
