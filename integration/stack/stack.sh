@@ -43,9 +43,15 @@ fetch() {
 }
 
 # free_ports COUNT
+# They lie below those that the system hands out, or it could give one away while its server restarts.
 free_ports() {
   perl -MIO::Socket::INET -e '
-    my @held = map { IO::Socket::INET->new(LocalAddr => "127.0.0.1", Listen => 1) or die $! } 1 .. shift;
+    my ($count, @held) = shift;
+    for (1 .. 1000) {
+      push @held, IO::Socket::INET->new(LocalAddr => "127.0.0.1", LocalPort => 20000 + int rand 12000, Listen => 1) // ();
+      last if @held == $count;
+    }
+    @held == $count or die "no free ports: $!";
     print join(" ", map { $_->sockport } @held), "\n"' "$1"
 }
 
