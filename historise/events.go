@@ -9,6 +9,22 @@ import (
 
 // takeEvent applies one event. It reports false if that needs a history that is not at hand.
 func (k *key) takeEvent(s Statement) bool {
+	then, replays := s.Then, k.Replays
+	s.Then = nil
+	if applied := k.takeOne(s); !applied || then == nil || k.Replays > replays {
+		return applied
+	}
+	gone := *then
+	gone.KnownAt = s.KnownAt
+	if !s.Position.Placed() && gone.Position.ComparePlace(k.Head.Position) <= 0 {
+		gone.Position = "" // s has followed whatever the truncate left, so the delete must follow s
+	}
+	applied := k.takeOne(gone)
+	k.Replays = replays
+	return applied
+}
+
+func (k *key) takeOne(s Statement) bool {
 	head := &k.Head
 	placed := s.Position.Placed()
 	ahead := !placed || s.Position.ComparePlace(head.Position) > 0
@@ -32,7 +48,7 @@ func (k *key) takeEvent(s Statement) bool {
 
 	newest := ahead && k.fitsHead([]Statement{s})
 	if s.Kind == Values && s.Row.Incomplete() {
-		previous, found := k.previousValues(&s, newest)
+		previous, found := k.previousValues(&s, placed, newest)
 		switch {
 		case !found && !k.hasHistory:
 			return false
@@ -173,7 +189,7 @@ func (k *key) undoneByTombstone(s *Statement) bool {
 	}
 	for _, stored := range slices.Backward(k.storedInOrder()) {
 		if stored.Event && stored.Position == k.Head.Position {
-			return stored.deletes()
+			return stored.deletes() && stored.Position.Snapshot() == ""
 		}
 	}
 	return false
@@ -200,8 +216,8 @@ func (k *key) placeLate(s *Statement) {
 	}
 }
 
-// previousValues returns the values that the key had before s.
-func (k *key) previousValues(s *Statement, newest bool) (record.Row, bool) {
+// previousValues returns the values that the key had before s. placed says that s came with a place.
+func (k *key) previousValues(s *Statement, placed, newest bool) (record.Row, bool) {
 	if last := len(k.open) - 1; newest && last >= 0 && !k.open[last].Inactive && k.Head.Last.Event &&
 		k.Head.Deletion == NoDeletion && (k.rule.Table != Periods || k.open[last].To == record.OpenDay) {
 		return k.open[last].Row, true
@@ -210,8 +226,23 @@ func (k *key) previousValues(s *Statement, newest bool) (record.Row, bool) {
 		return "", false
 	}
 	l := k.openLedger()
-	if at := l.lastValues(l.before(l.all, s) - 1); at >= 0 {
-		return l.at(at).Row, true
+	for at := l.before(l.all, s) - 1; at >= 0 && !l.at(at).endsRowBefore(s, placed); at-- {
+		if l.at(at).Kind == Values {
+			return l.at(at).Row, true
+		}
 	}
 	return "", false
+}
+
+// endsRowBefore reports whether the source deleted the row with s, so that a later
+// event is about another. A row that is only marked as deleted keeps its values.
+func (s *Statement) endsRowBefore(later *Statement, placed bool) bool {
+	switch {
+	case !s.Event || s.Kind != Gone || s.Position.Snapshot() != "":
+		return false
+	case s.Position.Own():
+		return s.Position == s.Position.AsDelete()
+	default:
+		return !placed || s.Position.ComparePlace(later.Position) != 0 // see undoneByTombstone
+	}
 }

@@ -70,6 +70,8 @@ type Statement struct {
 	KnownAt record.Instant
 	// Origin is the event's offset or line, for reports.
 	Origin int64
+	// Then is the delete that a truncate, which overtook the event, means for it. It applies unless the event is a replay.
+	Then *Statement
 }
 
 func (s *Statement) plain() bool { return !s.Valid.HasFrom && !s.Valid.HasTo }

@@ -9,13 +9,14 @@ import (
 // Position is an event's place in its source's log, as text that an auditor
 // can read:
 //
-//	step.step.step[@transaction][+follower][~snapshot]
+//	[#epoch/]step.step.step[@transaction][+follower][~snapshot]
 //
 // Steps are decimal numbers without leading zeros, or text of a fixed width,
 // most significant first. Within one transaction the first step is left out of
 // comparisons, because PostgreSQL's connector may report another one after a
 // restart. The last step is 0 for a delete and 1 otherwise, so that a delete
-// precedes the insert that shares its place.
+// precedes the insert that shares its place. The epoch counts the times that a
+// failover or restore has reset the source's positions.
 //
 // An event without a place of its own, such as a snapshot read, has no steps
 // when it is decoded. It is stored as a follower of the key's newest event.
@@ -60,6 +61,38 @@ func (p Position) Snapshot() string {
 	return ""
 }
 
+// Own reports whether the steps are the event's own, not those of one that it follows.
+func (p Position) Own() bool { return p.Placed() && !strings.ContainsAny(string(p), "+~") }
+
+// InLog returns where the source's log stood at the event or its snapshot, without an epoch, or "".
+func (p Position) InLog() Position {
+	if mark := p.Snapshot(); len(mark) > 1 && mark[1] <= '9' {
+		return Position(mark[1:])
+	}
+	if !p.Own() {
+		return ""
+	}
+	_, within := p.epoch()
+	return within
+}
+
+// InEpoch returns a position that has no epoch yet as one that sorts after those of all earlier epochs.
+func (p Position) InEpoch(epoch int) Position {
+	if epoch == 0 || !p.Placed() {
+		return p
+	}
+	return Position("#"+strconv.Itoa(epoch)+"/") + p
+}
+
+func (p Position) epoch() (epoch int, within Position) {
+	if p == "" || p[0] != '#' {
+		return 0, p
+	}
+	number, rest, _ := strings.Cut(string(p[1:]), "/")
+	epoch, _ = strconv.Atoi(number) // only InEpoch writes it
+	return epoch, Position(rest)
+}
+
 // After returns the position that p takes as the next follower of previous.
 func (p Position) After(previous Position) Position {
 	place := string(previous)
@@ -89,6 +122,11 @@ func (p Position) Compare(other Position) int {
 
 // ComparePlace orders two positions, taking a follower for the event that it follows.
 func (p Position) ComparePlace(other Position) int {
+	epoch, p := p.epoch()
+	otherEpoch, other := other.epoch()
+	if epoch != otherEpoch {
+		return cmp.Compare(epoch, otherEpoch)
+	}
 	a, transaction := p.place()
 	b, otherTransaction := other.place()
 	if transaction != "" && transaction == otherTransaction {

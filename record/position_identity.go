@@ -8,6 +8,7 @@ func (p Position) Identity() string {
 	if transaction == "" {
 		return steps
 	}
+	epoch, _ := p.epoch()
 	_, within, _ := strings.Cut(steps, ".")
-	return within + "@" + transaction
+	return string(Position(within + "@" + transaction).InEpoch(epoch))
 }

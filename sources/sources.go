@@ -47,10 +47,18 @@ type Change struct {
 	// Table is the source's name for the table.
 	Table string
 	// Created says that the event is an insert.
-	Created  bool
-	Position record.Position
+	Created bool
+	// Truncated says that every row of the table is gone. The event has no Shape.
+	Truncated bool
+	// EndsSnapshot says that this is the table's last row in a snapshot that is not incremental.
+	EndsSnapshot bool
+	Position     record.Position
+	// CommitOrdered says that such positions rise with the order of commits, even across keys.
+	CommitOrdered bool
 	// Time is when the source committed the change; zero if it does not say.
 	Time time.Time
+	// Committed says that Time is the database's, which a replay repeats.
+	Committed bool
 }
 
 // Reader reads the changes of one file.

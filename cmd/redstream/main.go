@@ -88,7 +88,8 @@ func run(ctx, abort context.Context, args []string, stdout, stderr io.Writer) in
 	}
 	root.PersistentFlags().StringVar(&c.configPath, "config", config.FileName, "the configuration `file`")
 	root.AddCommand(c.demoCommand(), c.runCommand(), c.loadCommand(),
-		c.sqlCommand(), c.historyCommand(), c.asofCommand(), c.diffCommand(), c.verifyCommand(), c.scaleCommand())
+		c.sqlCommand(), c.historyCommand(), c.asofCommand(), c.diffCommand(), c.verifyCommand(), c.scaleCommand(),
+		c.confirmCommand(), c.dismissCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -53,7 +53,7 @@ func (c *cli) runCommand() *cobra.Command {
 
 // reportWithoutValues is report for `run --once`, whose output a scheduler keeps.
 func (c *cli) reportWithoutValues(r publish.Result) {
-	if r.Rejects = ""; r.Status == loads.Held {
+	if r.Rejects = ""; r.Status == loads.Held && !r.Question {
 		r.Reason = "red.loads and the note in data/error say why"
 	}
 	c.report(r)

@@ -120,6 +120,7 @@ func (s *site) settle(run *harness.Process) {
 		}
 	}
 	run.Await(`VALUES ` + strings.Join(ends, ", ") + ` EXCEPT SELECT topic, partition, next_offset FROM red.stream_offsets`)
+	run.Await(`SELECT name FROM red.cuts WHERE NOT done AND held_load IS NULL`)
 	ends = nil
 	for _, p := range s.cluster.PartitionInfos(s.stagingTopic()) {
 		ends = append(ends, fmt.Sprintf("(%d, %d)", p.Partition, p.HighWatermark))

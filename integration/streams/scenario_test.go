@@ -27,7 +27,7 @@ type scenario struct {
 }
 
 func allScenarios() []scenario {
-	return slices.Concat(orderScenarios(), replayScenarios(), valueScenarios(), keyChangeScenarios(), flattenedScenarios(), settingScenarios())
+	return slices.Concat(orderScenarios(), replayScenarios(), valueScenarios(), keyChangeScenarios(), flattenedScenarios(), settingScenarios(), truncateScenarios())
 }
 
 func scenarioSite(t *testing.T) (*site, []scenario) {

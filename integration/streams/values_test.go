@@ -44,14 +44,26 @@ func valueScenarios() []scenario {
 			events:   []event{insert(2, v("X")).at(5), update(1, `"v":`+unsent).at(10)},
 			timeline: []string{"2 X[1,]"}, rejected: []string{"leaves out the unchanged v"},
 		}, {
+			name: "toast_after_a_rejected_insert",
+			events: []event{
+				insert(1, v("old")).at(10), remove(1).at(20).on(2), insert(1, `"v":"a\u0000b"`).at(30).on(3), update(1, leftOut).at(40).on(4),
+			},
+			timeline: []string{"1 old[1,1]"}, rejected: []string{`column "v"`, "leaves out the unchanged v"},
+		}, {
+			name: "toast_of_a_row_marked_deleted", source: "delete_when: {column: gone, equals: true}",
+			events: []event{
+				insert(1, v("big")+`,"gone":false`).at(10), update(1, leftOut+`,"gone":true`).at(20).on(2), update(1, leftOut+`,"gone":false`).at(30).on(4),
+			},
+			timeline: []string{"1 big[1,1]", "1 big[4,]"},
+		}, {
 			name:     "nul",
 			events:   []event{insert(1, `"v":"a\u0000b"`).at(10), insert(2, v("X")).at(20)},
 			timeline: []string{"2 X[1,]"}, rejected: []string{`column "v"`},
 			queries: map[string][]string{`SELECT key, strpos(raw, '"a\u0000b"') > 0 FROM red.rejected WHERE source = '$t'`: {"1|t"}},
 		}, {
 			name:     "unreadable_messages",
-			events:   []event{{bare: true, value: `[1]`}, insert(1, v("A")).at(10), {op: "t", committed: day(2)}, update(1, v("B")).at(30).on(3)},
-			timeline: []string{"1 A[1,2]", "1 B[3,]"}, rejected: []string{"", "truncate"},
+			events:   []event{{bare: true, value: `[1]`}, insert(1, v("A")).at(10), {op: "x", committed: day(2)}, update(1, v("B")).at(30).on(3)},
+			timeline: []string{"1 A[1,2]", "1 B[3,]"}, rejected: []string{"", `field "op"`},
 		}, {
 			name: "edges_as_text", table: "columns: {d: date, ts: timestamp}",
 			events:   append(texts, insert(5, `"d":"0000-00-00","ts":null`).at(5), insert(6, `"d":null,"ts":"0000-00-00"`).at(6)),

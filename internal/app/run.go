@@ -187,6 +187,9 @@ func (r *runner) catchUp(ctx context.Context) error {
 		defer cancel()
 		return errors.Join(r.awaitStreams(ctx), r.tidy(ctx, 0))
 	})(ctx)
+	if err == nil {
+		err = r.reportQuestions(ctx)
+	}
 	if err == nil && r.watcher.held {
 		return ErrHeld
 	}

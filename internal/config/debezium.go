@@ -13,7 +13,15 @@ type Debezium struct {
 	// Decimals is "string" if the connector has decimal.handling.mode=string,
 	// and otherwise empty.
 	Decimals string
+	// Snapshots says whether the connector's snapshots have all of a table's rows. If it is empty, a person is asked.
+	Snapshots string
 }
+
+// The values of Debezium.Snapshots.
+const (
+	FullSnapshots    = "full"
+	PartialSnapshots = "partial"
+)
 
 const tableMark = "{table}"
 

@@ -33,7 +33,7 @@ func readSources(v value, tables map[string]*Table) map[string]*Source {
 
 func readSource(v value, listed map[string]*Table) *Source {
 	field := v.fields("table", "domain", "file", "debezium", "mode", "bdate", "rename", "ignore",
-		"identity", "delete_when", "valid_from", "valid_to", "max_rejected", "technical_time")
+		"identity", "delete_when", "valid_from", "valid_to", "max_rejected", "technical_time", "snapshots")
 	s := &Source{
 		Name:       v.name,
 		Domain:     field("domain").text(DefaultDomain),
@@ -48,6 +48,11 @@ func readSource(v value, listed map[string]*Table) *Source {
 	}
 	if (s.File == nil) == (s.Debezium == nil) {
 		v.fail(`a source needs exactly one of file: {match: "*.csv"} and debezium: {topic: NAME}`)
+	}
+	if snapshots := field("snapshots"); snapshots.isSet() && (s.Debezium == nil || s.Debezium.Snapshots != "") {
+		snapshots.fail("this is for Debezium sources only, and only once: remove it")
+	} else if snapshots.isSet() {
+		s.Debezium.Snapshots = snapshots.oneOf("", FullSnapshots, PartialSnapshots)
 	}
 	s.BDate = readBDate(field("bdate"), s)
 	if limit := field("max_rejected"); limit.isSet() {
@@ -120,12 +125,13 @@ func readDebezium(v value) *Debezium {
 	if !v.isSet() {
 		return nil
 	}
-	field := v.fields("topic", "registry", "unavailable_value", "decimals")
+	field := v.fields("topic", "registry", "unavailable_value", "decimals", "snapshots")
 	d := &Debezium{
 		Topic:       field("topic").required("the connector's topic, such as shop.public.wines"),
 		Registry:    field("registry").url(),
 		Placeholder: field("unavailable_value").text(DefaultPlaceholder),
 		Decimals:    field("decimals").oneOf("", "string"),
+		Snapshots:   field("snapshots").oneOf("", FullSnapshots, PartialSnapshots),
 	}
 	if topic := field("topic"); !topicName.MatchString(strings.Replace(d.Topic, tableMark, "t", 1)) {
 		topic.fail("%q is not a topic: use a-z, A-Z, 0-9, '.', '_', '-' and at most one {table}", topic.written())

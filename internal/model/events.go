@@ -96,14 +96,19 @@ func clamp(s statement, events []statement) int {
 	return day
 }
 
-// previousValues returns the values that were stated last before s in the order.
+// previousValues returns the values that were stated last before s in the order,
+// unless an event has deleted them since and s does not answer that tombstone.
 func (h *history) previousValues(s statement) (values Values, found bool) {
 	for _, other := range h.table.sorted(append(slices.Clone(h.statements), s)) {
 		if other.arrival == s.arrival {
 			break
 		}
-		if !other.Delete && h.related(other, s.Change) {
+		switch {
+		case !h.related(other, s.Change):
+		case !other.Delete:
 			values, found = other.Values, true
+		case other.event != nil && (!s.event.placed() || other.rank != s.rank):
+			values, found = Values{}, false
 		}
 	}
 	return values, found

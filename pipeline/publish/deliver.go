@@ -20,8 +20,9 @@ import (
 // and publishes it. If it must not be published, it sets the draft's Reason.
 func (e *Env) deliver(ctx context.Context, request *Request, d *draft) error {
 	if len(d.bindings) == 0 {
-		d.Reason = "it has no event that can be read." + d.firstRejects()
-		return nil
+		if hasCut, err := e.withoutRows(ctx, d); !hasCut {
+			return err
+		}
 	}
 	lease, err := loads.Take(ctx, e.Pool, d.DomainID)
 	if err != nil {
@@ -74,7 +75,7 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft) error {
 			return err
 		}
 	}
-	if err := e.adoptOrphans(ctx, d); err != nil {
+	if publish, err := e.completeEvents(ctx, d); !publish || err != nil {
 		return err
 	}
 	if err := e.findMoves(ctx, d, after); err != nil {
@@ -106,7 +107,11 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft) error {
 	if loaded {
 		return nil
 	}
-	if err = errors.Join(err, settleErr); err == nil {
+	if settleErr != nil {
+		// The commit may have happened, and the next to take the lease completes a load that is all flushed.
+		return fmt.Errorf("load %d will show whole or not at all, and red.loads tells which; it is safe to load the file again: %w", d.ID, errors.Join(err, settleErr))
+	}
+	if err == nil {
 		err = errors.New("some of it did not reach the workers")
 	}
 	return fmt.Errorf("load %d was cut short, and nothing of it is shown: %w", d.ID, err)
@@ -125,8 +130,11 @@ func (e *Env) check(ctx context.Context, d *draft, baseline *loads.Baseline, bef
 	if d.sampled() {
 		d.KeySample = d.sample.encode()
 	}
-	if reason := cmp.Or(d.tooManyRejected(), oversized); reason != "" || err != nil || d.Forced || d.events != nil {
+	if reason := cmp.Or(d.tooManyRejected(), oversized); reason != "" || err != nil || d.Forced && d.events == nil {
 		return reason, err
+	}
+	if d.events != nil {
+		return e.checkPositions(ctx, d)
 	}
 	if reason := d.changedColumns(before, after); reason != "" || !d.Full {
 		return reason, nil

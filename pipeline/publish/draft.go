@@ -36,6 +36,10 @@ type draft struct {
 	orphans []*event
 	// unplaced says that some event has no position, so that it cannot be known again.
 	unplaced bool
+	// opaque says that some line of its file cannot be read at all.
+	opaque bool
+	// cut is set, with no events, for the load that applies a recorded truncate or snapshot.
+	cut *cut
 	// places has where each source row of a full load stands, if rows can move, and sightings what
 	// red.identities must learn of that. Both are by identity.
 	places, sightings *extsort.Sorter

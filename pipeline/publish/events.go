@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"redstream/historise"
 	"redstream/internal/catalog"
 	"redstream/internal/config"
@@ -24,10 +26,13 @@ type event struct {
 	wire.Entry
 	// orphan is nil for an event that can be published.
 	orphan *orphan
+	// incomplete says that it leaves out an unchanged value.
+	incomplete bool
 }
 
 // eventReader turns one table's change events into statements.
 type eventReader struct {
+	pool    *pgxpool.Pool
 	catalog *catalog.Catalog
 	source  *config.Source
 	table   string
@@ -41,6 +46,15 @@ type eventReader struct {
 	futureDated int64
 	// texts holds the statements' keys and rows.
 	texts record.Slab
+
+	// resets are the source's, mark is how far positions have got, and newest is the highest that this reader has seen.
+	resets []reset
+	mark   logMark
+	newest record.Position
+	// What was read beside statements, until it is dealt with.
+	cuts     []cut
+	unread   []unreadRow
+	suspects []suspect
 }
 
 type boundShape struct {
@@ -50,7 +64,7 @@ type boundShape struct {
 
 func (e *Env) newEventReader(source *config.Source, table string, bound func(context.Context, *catalog.Binding) error) *eventReader {
 	return &eventReader{
-		catalog: e.Catalog, source: source, table: table, zone: e.Zone, bound: bound,
+		pool: e.Pool, catalog: e.Catalog, source: source, table: table, zone: e.Zone, bound: bound,
 		builders: map[*sources.Shape]boundShape{}, widened: map[*sources.Shape]*sources.Shape{},
 	}
 }
@@ -92,7 +106,14 @@ func (r *eventReader) builder(ctx context.Context, change *sources.Change) (boun
 	for _, name := range shape.Key {
 		sourceKey = append(sourceKey, slices.IndexFunc(shape.Fields, func(f sources.Field) bool { return f.Name == name }))
 	}
-	r.builders[shape] = boundShape{builder: newBuilder(binding, slices.DeleteFunc(sourceKey, func(at int) bool { return at < 0 }), r.zone)}
+	b := newBuilder(binding, slices.DeleteFunc(sourceKey, func(at int) bool { return at < 0 }), r.zone)
+	if b.periodRows {
+		// A truncate has no key that could tell.
+		if _, err := r.pool.Exec(ctx, `UPDATE red.domains SET period_rows = true WHERE domain_id = $1 AND NOT period_rows`, binding.DomainID); err != nil {
+			return boundShape{}, err
+		}
+	}
+	r.builders[shape] = boundShape{builder: b}
 	return r.builders[shape], nil
 }
 
@@ -123,10 +144,43 @@ func (r *eventReader) widen(change *sources.Change) *sources.Change {
 type arrival struct {
 	now time.Time
 	day record.Day
+	// sent is when the event at hand reached Kafka, or else now.
+	sent time.Time
 }
 
-// read appends a change's statements. origin is its offset or line.
+// read appends a change's statements, and notes what else it shows. origin is its offset or line.
 func (r *eventReader) read(ctx context.Context, dst []event, change *sources.Change, origin int64, at arrival) ([]event, *rejection, error) {
+	back := false
+	if change.Position.Placed() {
+		back = r.locate(change, at.now)
+		if change.Position.ComparePlace(r.newest) > 0 {
+			r.newest = change.Position
+		}
+	}
+	if change.Truncated && change.Problem == "" {
+		if r.noteCut(change, origin, at); back {
+			gone := r.cuts[len(r.cuts)-1].Gone(&historise.Statement{}, historise.Dating{})
+			gone.Origin = origin
+			r.noteSuspect(change, "", gone)
+		}
+		return dst, nil, nil
+	}
+	events, rejected, err := r.statements(ctx, dst, change, origin, at)
+	switch {
+	case err != nil:
+		return events, nil, err
+	case rejected != nil:
+		r.noteRejected(change, rejected, origin, at)
+	case back:
+		r.noteSuspect(change, events[len(events)-1].Unit, events[len(events)-1].Statement)
+	}
+	if change.EndsSnapshot && r.source.Debezium.Snapshots != config.PartialSnapshots {
+		r.noteCut(change, origin, at)
+	}
+	return events, rejected, nil
+}
+
+func (r *eventReader) statements(ctx context.Context, dst []event, change *sources.Change, origin int64, at arrival) ([]event, *rejection, error) {
 	if change.Shape == nil || change.Values == nil {
 		return dst, &rejection{error: errors.New(change.Problem)}, nil
 	}
@@ -174,7 +228,7 @@ func (r *eventReader) date(committed time.Time, at arrival) (record.Day, record.
 
 // appendEvent appends what a change says. s has its position and the day of its commit.
 func (b *builder) appendEvent(dst []event, texts *record.Slab, change *sources.Change, key record.Key, s historise.Statement) ([]event, error) {
-	s.FixedDay = b.rule.Table == historise.PerDay || b.BDate >= 0 && (b.periodRows || b.rule.Table == historise.Overall)
+	s.FixedDay = b.dating().Fixed
 	if change.Deleted {
 		gone, err := b.gone(change.Values, s)
 		return append(dst, b.event(key, gone)), err
@@ -201,7 +255,8 @@ func (b *builder) appendEvent(dst []event, texts *record.Slab, change *sources.C
 		}
 	}
 	e := b.event(key, s)
-	if (moved || change.Created) && s.Position.Placed() && slices.ContainsFunc(change.Values, isUnavailable) && s.Row.Incomplete() {
+	e.incomplete = slices.ContainsFunc(change.Values, isUnavailable) && s.Row.Incomplete()
+	if (moved || change.Created) && s.Position.Placed() && e.incomplete {
 		// An orphan may wait until the end of a file, so it must not hold on to slabs.
 		e.Unit, e.Row = historise.Unit(strings.Clone(string(e.Unit))), record.Row(strings.Clone(string(e.Row)))
 		e.Position = record.Position(strings.Clone(string(e.Position)))
@@ -216,37 +271,28 @@ func (b *builder) event(key record.Key, s historise.Statement) event {
 	return event{Entry: wire.Entry{Unit: b.rule.Unit(key, s.Day), BSK: record.NewBSK(b.Source.Domain, key), Statement: s}}
 }
 
-// namesPlace reports whether the field at index tells which part of its key a source row is.
-func (b *builder) namesPlace(index int) bool {
-	switch {
-	case index < 0 || b.rule.Table == historise.Overall:
-		return false
-	default:
-		return b.periodRows || b.rule.Table == historise.PerDay
-	}
-}
+func (b *builder) dating() historise.Dating { return datingOf(b.rule, b.Source, b.periodRows) }
 
 // gone states that the source row old has left: its key, or just its period.
 func (b *builder) gone(old []record.Value, s historise.Statement) (_ historise.Statement, err error) {
 	s.Kind = historise.Gone
-	if b.namesPlace(b.BDate) {
+	if b.dating().OwnDay {
 		if s.Day, err = b.ownDay(old, s.Day); err != nil {
 			return s, err
 		}
 	}
-	if b.namesPlace(b.ValidFrom) {
+	if b.dating().OwnPeriod {
 		s.Valid.From, s.Valid.HasFrom, err = b.dayIn(b.Source.ValidFrom, old[b.ValidFrom])
 	}
 	return s, err
 }
 
 func (b *builder) periodMoved(change *sources.Change) bool {
-	return slices.ContainsFunc([]int{b.BDate, b.ValidFrom}, func(index int) bool {
-		if !b.namesPlace(index) {
-			return false
-		}
+	moved := func(index int) bool {
 		before, _, _ := b.dayIn("", change.Before[index]) // both were read before
 		after, _, _ := b.dayIn("", change.Values[index])
 		return before != after
-	})
+	}
+	dating := b.dating()
+	return dating.OwnDay && moved(b.BDate) || dating.OwnPeriod && moved(b.ValidFrom)
 }

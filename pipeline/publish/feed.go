@@ -31,11 +31,14 @@ type topic struct {
 	feeds  map[int32]*feed
 	// busyUntil is when to try again to add a column.
 	busyUntil time.Time
+	// truncates are as they were in the domain's epoch truncatesOf, which applying one raises.
+	truncates   *truncates
+	truncatesOf int64
 }
 
 func (t *topic) waitingFeeds() (feeds []*feed) {
 	for _, f := range t.feeds {
-		if len(f.records) > 0 {
+		if len(f.records) > 0 && !f.stopped {
 			feeds = append(feeds, f)
 		}
 	}
@@ -56,6 +59,12 @@ type feed struct {
 	rejected []rejectedEvent
 	paused   bool
 	wait     orphanWait
+	// backlog is where it ended when the router last found a new partition of the topic.
+	backlog   int64
+	overtaker *event
+	// back is the first event that shows a reset of positions. The feed is stopped once all before it is routed.
+	back    *suspect
+	stopped bool
 }
 
 type rejectedEvent struct {
@@ -63,16 +72,19 @@ type rejectedEvent struct {
 	loads.Rejected
 }
 
-func (r *router) newFeed(t *topic, reading reading) *feed {
+func (r *router) newFeed(ctx context.Context, t *topic, reading reading) (f *feed, err error) {
 	options := r.decoderOptions(r.source, func(string) string { return t.table })
 	options.Deletes = debezium.DeleteStyle(reading.DeleteStyle)
-	return &feed{
+	f = &feed{
 		reading: reading, next: reading.Next, unread: reading.Next, decoder: debezium.NewDecoder(options),
 		reader: r.newEventReader(r.source, t.table, func(ctx context.Context, binding *catalog.Binding) error {
 			t.domain.Store(binding.DomainID)
 			return r.Catalog.Adopt(ctx, binding)
 		}),
 	}
+	f.reader.resets = r.resets
+	f.reader.mark, err = r.readMark(ctx, r.source, t.table, reading.Partition)
+	return f, err
 }
 
 func (f *feed) decode(ctx context.Context) error {
@@ -94,6 +106,7 @@ func (f *feed) decode(ctx context.Context) error {
 		change, err := f.decoder.Decode(ctx, debezium.Message{Key: r.Key, Value: r.Value, Headers: headers, Time: r.Timestamp, AfterGap: afterGap})
 		var rejected *rejection
 		if err == nil && change != nil {
+			at.sent = r.Timestamp
 			f.events, rejected, err = f.reader.read(ctx, f.events, change, r.Offset, at)
 		}
 		if err != nil {
@@ -135,9 +148,34 @@ func (r *router) route(ctx context.Context, t *topic, feeds []*feed) error {
 		return err
 	}
 	t.busyUntil = time.Time{}
+	for _, f := range feeds {
+		if err := r.checkFeed(ctx, t, f); err != nil {
+			return err
+		}
+	}
+	t.holdOvertakers(feeds)
+	if err := r.send(ctx, t, slices.Clone(feeds)); err != nil {
+		return err
+	}
+	for _, f := range feeds {
+		if f.back != nil && f.next == f.back.Origin {
+			if err := r.stop(ctx, t, f); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// send stages the feeds' events that need not wait.
+func (r *router) send(ctx context.Context, t *topic, feeds []*feed) error {
 	if !slices.ContainsFunc(feeds, func(f *feed) bool { return len(f.events) > 0 }) {
 		return r.commit(ctx, r.Pool, t, feeds)
 	}
+	if err := routerTurns.take(ctx); err != nil {
+		return err
+	}
+	defer routerTurns.giveBack()
 	lease, err := loads.TryTake(ctx, r.Pool, t.domain.Load())
 	if lease == nil {
 		return err
@@ -155,10 +193,16 @@ func (r *router) route(ctx context.Context, t *topic, feeds []*feed) error {
 	if err := lease.Stream(ctx); err != nil {
 		return err
 	}
+	if err := r.refreshTruncates(ctx, t, lease); err != nil {
+		return err
+	}
 	for _, f := range feeds {
 		origin := wire.Origin{Source: r.source.Name, Topic: t.name, Partition: f.reading.Partition, Reading: f.reading.Number}
 		packer := newPacker(lease.Partitions, t.sender, wire.Header{Domain: t.domain.Load(), Origin: origin, Epoch: lease.Epoch})
 		for j, end := 0, f.routable(); j < len(f.events) && f.events[j].Origin < end; j++ {
+			if len(t.truncates.cuts) > 0 {
+				f.events[j].Then = t.truncates.deleteOf(&f.events[j].Statement)
+			}
 			if err := packer.add(ctx, &f.events[j].Entry); err != nil {
 				return err
 			}
@@ -174,6 +218,15 @@ func (r *router) route(ctx context.Context, t *topic, feeds []*feed) error {
 	return r.commit(ctx, lease.Conn, t, feeds)
 }
 
+func (r *router) refreshTruncates(ctx context.Context, t *topic, lease *loads.Lease) error {
+	if t.truncates != nil && t.truncatesOf == lease.Epoch {
+		return nil
+	}
+	known, err := r.readTruncates(ctx, r.source, t.table, t.domain.Load(), catalog.RuleOf(r.Catalog.Settings(t.table)))
+	t.truncates, t.truncatesOf = &known, lease.Epoch
+	return err
+}
+
 var errOtherRouter = errors.New("its offsets were changed by another process")
 
 type beginner interface {
@@ -183,10 +236,13 @@ type beginner interface {
 // commit stores the feeds' new offsets and rejected events, and forgets what lies before them.
 func (r *router) commit(ctx context.Context, db beginner, t *topic, feeds []*feed) error {
 	var rejected []loads.Rejected
-	return pgx.BeginTxFunc(ctx, db, pg.Brief, func(tx pgx.Tx) error {
+	var cuts []cut
+	var unread []unreadRow
+	marks := map[int32]logMark{}
+	err := pgx.BeginTxFunc(ctx, db, pg.Brief, func(tx pgx.Tx) error {
 		for _, f := range feeds {
 			end := f.routable()
-			moved, err := tx.Exec(ctx, `UPDATE red.stream_offsets SET next_offset = $6, delete_style = $7, future_dated = future_dated + $8
+			moved, err := tx.Exec(ctx, `UPDATE red.stream_offsets SET next_offset = $6, stopped = false, delete_style = $7, future_dated = future_dated + $8
 				WHERE source = $1 AND topic = $2 AND partition = $3 AND reading = $4 AND next_offset = $5`,
 				r.source.Name, t.name, f.reading.Partition, f.reading.Number, f.next, end, int(f.decoder.Deletes()), f.reader.futureDated)
 			if err != nil {
@@ -200,6 +256,11 @@ func (r *router) commit(ctx context.Context, db beginner, t *topic, feeds []*fee
 					rejected = append(rejected, e.Rejected)
 				}
 			}
+			if marks[f.reading.Partition] = f.reader.mark; f.back != nil {
+				marks[f.reading.Partition] = f.back.before
+			}
+			cuts, f.reader.cuts = moveIf(cuts, f.reader.cuts, func(c cut) bool { return c.origin < end })
+			unread, f.reader.unread = moveIf(unread, f.reader.unread, func(row unreadRow) bool { return row.origin < end })
 			// If the transaction fails, the router is thrown away with its feeds.
 			f.rejected = slices.DeleteFunc(f.rejected, func(e rejectedEvent) bool { return e.offset < end })
 			f.records = slices.DeleteFunc(f.records, func(r *kgo.Record) bool { return r.Offset < end })
@@ -209,6 +270,29 @@ func (r *router) commit(ctx context.Context, db beginner, t *topic, feeds []*fee
 		if len(rejected) > 0 {
 			r.Log.Warn("events were rejected; see red.rejected", "source", r.source.Name, "topic", t.name, "count", len(rejected))
 		}
+		if err := storeMarks(ctx, tx, r.source, t.table, marks); err != nil {
+			return err
+		}
+		if err := storeCuts(ctx, tx, r.source, t.table, t.name, "", cuts, unread, false); err != nil {
+			return err
+		}
 		return loads.Reject(ctx, tx, r.source.Name, t.table, 0, rejected)
 	})
+	if err == nil && len(cuts) > 0 {
+		select {
+		case r.foundCut <- struct{}{}:
+		default:
+		}
+	}
+	return err
+}
+
+// moveIf moves the chosen elements of from to the end of to.
+func moveIf[T any](to, from []T, chosen func(T) bool) (_, rest []T) {
+	for _, element := range from {
+		if chosen(element) {
+			to = append(to, element)
+		}
+	}
+	return to, slices.DeleteFunc(from, chosen)
 }

@@ -60,6 +60,8 @@ type Result struct {
 	loads.Load
 	// Rejects lists the first rejected rows, each on a line of its own.
 	Rejects string
+	// Question says that the load waits for `confirm` or `dismiss`. Its Reason has no values from rows.
+	Question bool
 	// PassedOver counts the lines that were not parsed, because the full load before had them too.
 	PassedOver int
 }
@@ -154,7 +156,7 @@ func (e *Env) load(ctx context.Context, request *Request, input io.Reader, attem
 				return results, err
 			}
 		}
-		if d.Status != loads.Loaded {
+		if d.ID == 0 {
 			if err := e.record(ctx, d); err != nil {
 				return results, err
 			}
@@ -163,7 +165,10 @@ func (e *Env) load(ctx context.Context, request *Request, input io.Reader, attem
 		if d.earlier != nil {
 			result.PassedOver = d.earlier.Met
 		}
-		results = append(results, result)
+		snapshots, err := e.afterEvents(ctx, request, d)
+		if results = append(append(results, result), snapshots...); err != nil {
+			return results, err
+		}
 	}
 	return results, nil
 }

@@ -139,11 +139,16 @@ func (e *Env) readKin(ctx context.Context, domain int32, orphans []*event, delet
 				stored[o.orphan.oldUnit] = nil
 			}
 		}
-		units := slices.Collect(maps.Keys(stored))
-		histories, err := d.Histories(ctx, tx, units)
-		for i, history := range histories {
-			stored[units[i]] = d.Table.Rule.Statements(history, d.Past().Deliveries)
-		}
-		return err
+		return readStatements(ctx, tx, d, stored)
 	})
+}
+
+// readStatements gives each unit in stored its stored statements.
+func readStatements(ctx context.Context, tx pgx.Tx, d *postgres.Domain, stored map[historise.Unit][]historise.Statement) error {
+	units := slices.Collect(maps.Keys(stored))
+	histories, err := d.Histories(ctx, tx, units)
+	for i, history := range histories {
+		stored[units[i]] = d.Table.Rule.Statements(history, d.Past().Deliveries)
+	}
+	return err
 }

@@ -31,10 +31,21 @@ func (f *feed) firstOrphan() *event {
 	return nil
 }
 
+// firstWaiting returns the feed's first event that waits for another feed, or nil.
+func (f *feed) firstWaiting() *event {
+	if e := f.firstOrphan(); e != nil && (f.overtaker == nil || e.Origin < f.overtaker.Origin) {
+		return e
+	}
+	return f.overtaker
+}
+
 // routable returns the offset up to which the feed's records need not wait.
 func (f *feed) routable() int64 {
-	if e := f.firstOrphan(); e != nil {
+	if e := f.firstWaiting(); e != nil {
 		return e.Origin
+	}
+	if f.back != nil {
+		return f.back.Origin
 	}
 	return f.unread
 }
@@ -97,14 +108,14 @@ func (r *router) awaitDeletes(ctx context.Context, t *topic, f *feed) (err error
 // mayDelete reports whether a partition other than the waiting one may still bring a delete at position.
 func (t *topic) mayDelete(waiting *feed, position record.Position) bool {
 	for partition, f := range t.feeds {
-		if f == waiting {
+		if f == waiting || f.back != nil {
 			continue
 		}
 		if waiting.wait.ends == nil {
 			return true
 		}
-		// A partition that waits at a later orphan has passed the place. So the earliest never waits for another.
-		orphan := f.firstOrphan()
+		// A partition that waits at a later event has passed the place. So the earliest never waits for another.
+		orphan := f.firstWaiting()
 		if f.unread < waiting.wait.ends[t.name][partition].Offset && (orphan == nil || orphan.Position.Compare(position) < 0) {
 			return true
 		}

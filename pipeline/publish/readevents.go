@@ -28,8 +28,12 @@ func (e *Env) readEvents(ctx context.Context, request *Request, first *draft, in
 		}
 		return catalog.TableName(named)
 	}
+	resets, err := readResets(ctx, e.Pool, source)
+	if err != nil {
+		return []*draft{first}, err
+	}
 	byName := map[string]*draft{}
-	draftOf := func(named string) *draft {
+	draftOf := func(named string) (_ *draft, err error) {
 		if byName[named] == nil {
 			table := tableOf(named)
 			at := slices.IndexFunc(drafts, func(d *draft) bool { return d.Table == table })
@@ -44,12 +48,15 @@ func (e *Env) readEvents(ctx context.Context, request *Request, first *draft, in
 				d.bind(binding)
 				return nil
 			})
+			d.events.resets = resets
+			d.events.mark, err = e.readMark(ctx, source, d.Table, filePartition)
 		}
-		return d
+		return d, err
 	}
 	drafts = []*draft{first}
 	lines := debezium.NewFile(input, e.decoderOptions(source, tableOf))
-	at := arrival{now: time.Now(), day: first.Day}
+	at := arrival{now: time.Now(), day: first.Day, sent: time.Now()}
+	opaque := false
 	var events []event
 	for {
 		change, err := lines.Next()
@@ -59,7 +66,10 @@ func (e *Env) readEvents(ctx context.Context, request *Request, first *draft, in
 		if err != nil {
 			return drafts, &unreadableError{err}
 		}
-		d := draftOf(change.Table)
+		d, err := draftOf(change.Table)
+		if err != nil {
+			return drafts, err
+		}
 		d.Rows++
 		var rejected *rejection
 		if d.Table == "" && change.Problem == "" {
@@ -73,10 +83,15 @@ func (e *Env) readEvents(ctx context.Context, request *Request, first *draft, in
 		}
 		if rejected != nil {
 			d.reject(int64(change.Line), rejected.key, rejected, lines.Raw())
+			opaque = opaque || isOpaque(change, rejected)
 		}
+		d.unplaced = d.unplaced || change.Truncated && change.Position == ""
 		if err := d.addEvents(events, lines); err != nil || d.hopeless() {
 			return drafts, err
 		}
+	}
+	for _, d := range drafts {
+		d.opaque = opaque
 	}
 	if first.Table == "" && len(drafts) > 1 {
 		// The lines that name no table must not hold up a load of their own.

@@ -35,11 +35,29 @@ type router struct {
 	topics map[string]*topic
 	// borrowed has the records whose memory is not yet back in the client's pool.
 	borrowed map[*feed][]*kgo.Record
+	resets   []reset
+	foundCut chan<- struct{}
 }
 
 // Route publishes a Debezium source's events until ctx ends or something
 // fails. One process at a time should route a source.
 func (e *Env) Route(ctx context.Context, source *config.Source) error {
+	for {
+		foundCut := make(chan struct{}, 1)
+		jobs := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
+		jobs.Go(func(ctx context.Context) error { return e.settleCuts(ctx, source, foundCut) })
+		jobs.Go(func(ctx context.Context) error { return e.routeTopics(ctx, source, foundCut) })
+		if err := jobs.Wait(); !errors.Is(err, errAnswered) {
+			return err
+		}
+	}
+}
+
+func (e *Env) routeTopics(ctx context.Context, source *config.Source, foundCut chan<- struct{}) error {
+	resets, err := readResets(ctx, e.Pool, source)
+	if err != nil {
+		return err
+	}
 	sizer, memory := &fetchSizer{}, &fetchPool{}
 	// Markers of transactions are kept so that offsets reach the end of the log.
 	client, err := e.Stage.NewClient(append(stage.ConsumerOptions(), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
@@ -48,7 +66,7 @@ func (e *Env) Route(ctx context.Context, source *config.Source) error {
 		return err
 	}
 	defer client.Close()
-	r := &router{Env: e, source: source, client: client, topics: map[string]*topic{}, borrowed: map[*feed][]*kgo.Record{}}
+	r := &router{Env: e, source: source, client: client, topics: map[string]*topic{}, borrowed: map[*feed][]*kgo.Record{}, resets: resets, foundCut: foundCut}
 	var discovered time.Time
 	for waiting := false; ; {
 		sizer.apply(client)
@@ -143,6 +161,11 @@ func (r *router) recycle() {
 
 // discover starts reading the partitions that are new to the router.
 func (r *router) discover(ctx context.Context) error {
+	if resets, err := readResets(ctx, r.Pool, r.source); err != nil {
+		return err
+	} else if len(resets) != len(r.resets) {
+		return errAnswered
+	}
 	details, err := r.sourceTopics(ctx, r.source)
 	if err != nil {
 		return err
@@ -165,9 +188,12 @@ func (r *router) discover(ctx context.Context) error {
 			return fmt.Errorf("the topic %s was deleted and created again", t.name)
 		}
 		if t.feeds[reading.Partition] == nil {
-			t.feeds[reading.Partition] = r.newFeed(t, reading)
+			if t.feeds[reading.Partition], err = r.newFeed(ctx, t, reading); err != nil {
+				return err
+			}
 			r.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{t.name: {reading.Partition: stage.At(reading.Next)}})
 		}
+		t.feeds[reading.Partition].backlog = reading.end
 	}
 	return nil
 }

@@ -73,12 +73,14 @@ type reading struct {
 	Number      int64
 	Next        int64
 	DeleteStyle int
+	// Stopped says that its positions went back at Next.
+	Stopped bool
 	// end is where the partition ended when it was surveyed.
 	end int64
 }
 
 func (e *Env) readings(ctx context.Context, source *config.Source) ([]reading, error) {
-	rows, _ := e.Pool.Query(ctx, `SELECT topic, partition, topic_id, reading, next_offset, delete_style
+	rows, _ := e.Pool.Query(ctx, `SELECT topic, partition, topic_id, reading, next_offset, delete_style, stopped
 		FROM red.stream_offsets WHERE source = $1 ORDER BY topic, partition`, source.Name)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[reading])
 }
@@ -167,7 +169,7 @@ func lostRemedy(source *config.Source, lost []topicPartition) string {
 		"in PostgreSQL, start again, and have the connector take a new snapshot", strings.ReplaceAll(source.Name, "'", "''"), strings.Join(rows, ", "))
 }
 
-// AwaitRouted waits until all that a source's topics have now is in the staging topic.
+// AwaitRouted waits until all that a source's topics have now is in the staging topic, or held.
 func (e *Env) AwaitRouted(ctx context.Context, source *config.Source) error {
 	surveyed, err := e.surveyAll(ctx, source)
 	if err != nil {
@@ -180,10 +182,14 @@ func (e *Env) AwaitRouted(ctx context.Context, source *config.Source) error {
 	return wait.Until(ctx, func() (bool, error) {
 		readings, err := e.readings(ctx, source)
 		for _, r := range readings {
-			if r.Next >= ends[r.topicPartition] {
+			if r.Next >= ends[r.topicPartition] || r.Stopped {
 				delete(ends, r.topicPartition)
 			}
 		}
-		return len(ends) == 0, err
+		if len(ends) > 0 || err != nil {
+			return false, err
+		}
+		cuts, _, err := e.openCuts(ctx, source)
+		return len(cuts) == 0, err
 	})
 }

@@ -129,7 +129,7 @@ func BSKOf(body string) (bsk record.BSK) {
 
 // AppendStatement appends s. A Load of zero stands for the chunk's.
 func AppendStatement(dst []byte, s *historise.Statement) []byte {
-	dst = append(dst, byte(s.Kind), codec.Flags(s.Event, s.FixedDay, s.Valid.HasFrom, s.Valid.HasTo))
+	dst = append(dst, byte(s.Kind), codec.Flags(s.Event, s.FixedDay, s.Valid.HasFrom, s.Valid.HasTo, s.Then != nil))
 	dst = codec.AppendInt(codec.AppendInt(dst, s.Day), s.Origin)
 	if s.Event {
 		dst = codec.AppendInt(codec.AppendString(dst, s.Position), s.SourceTime)
@@ -142,13 +142,17 @@ func AppendStatement(dst []byte, s *historise.Statement) []byte {
 	if s.Valid.HasTo {
 		dst = codec.AppendInt(dst, s.Valid.To)
 	}
+	if s.Then != nil {
+		dst = AppendStatement(dst, s.Then)
+	}
 	return codec.AppendString(dst, s.Row)
 }
 
 // ReadStatement reads what AppendStatement wrote into s, which must be zero.
 func ReadStatement(r *codec.Reader, s *historise.Statement) {
 	s.Kind = historise.Kind(r.Byte())
-	r.Flags(&s.Event, &s.FixedDay, &s.Valid.HasFrom, &s.Valid.HasTo)
+	var followed bool
+	r.Flags(&s.Event, &s.FixedDay, &s.Valid.HasFrom, &s.Valid.HasTo, &followed)
 	s.Day, s.Origin = record.Day(r.Int()), r.Int()
 	if s.Event {
 		s.Position, s.SourceTime = record.Position(r.Text()), record.Instant(r.Int())
@@ -160,6 +164,10 @@ func ReadStatement(r *codec.Reader, s *historise.Statement) {
 	}
 	if s.Valid.HasTo {
 		s.Valid.To = record.Day(r.Int())
+	}
+	if followed {
+		s.Then = &historise.Statement{}
+		ReadStatement(r, s.Then)
 	}
 	s.Row = record.Row(r.Text())
 }

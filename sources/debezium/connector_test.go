@@ -274,6 +274,6 @@ func TestMessagesWithoutARow(t *testing.T) {
 			expectAll(t, decoder, messages, slices.Repeat([]string{"-"}, len(messages))...)
 		}
 		decoder, messages := open("emptied")
-		expectAll(t, decoder, messages, " ! a truncate ...not applied; load a full extract")
+		expectAll(t, decoder, messages, "truncate at ....0@...")
 	})
 }

@@ -96,6 +96,9 @@ func NewDecoder(options Options) *Decoder {
 // Deletes returns what the messages so far have shown of the topic's deletes.
 func (d *Decoder) Deletes() DeleteStyle { return d.deletes }
 
+// maxMessage leaves room for the largest row and its old image.
+const maxMessage = 32 << 20
+
 // event is a message taken apart, whatever its form.
 type event struct {
 	origin
@@ -133,13 +136,16 @@ func (d *Decoder) Decode(ctx context.Context, m Message) (*sources.Change, error
 
 var (
 	errNoRow     = errors.New("the message carries no row")
-	errTruncate  = errors.New("a truncate of the table is not applied; load a full extract")
+	errTooLarge  = errors.New("the message is larger than 32 MiB; leave its largest column out with the connector's column.exclude.list")
 	errUnknownOp = errors.New(`field "op" is none of c, u, d, r, t and m; check the connector's transforms and header.converter`)
 	errNoAfter   = errors.New(`field "after" holds no row; check the connector's transforms`)
 	errNoKey     = errors.New(`a delete has neither the old row nor a readable key; give the source table a primary key, and key.converter the value's converter`)
 )
 
 func (d *Decoder) decode(ctx context.Context, m Message, change *sources.Change) error {
+	if len(m.Key)+len(m.Value) > maxMessage {
+		return errTooLarge
+	}
 	var e event
 	var err error
 	if e.value, err = d.values.open(ctx, m.Value); err != nil {
@@ -211,11 +217,15 @@ func (d *Decoder) readTombstone(e *event, m Message) error {
 func (d *Decoder) fill(change *sources.Change, e *event) error {
 	change.Table, change.Time = d.table, e.time(change.Time)
 	change.Created, change.Deleted = e.op == opCreate, e.op == opDelete
+	change.Committed, change.CommitOrdered = e.hasCommitTime(), e.commitOrdered()
 	switch {
 	case e.op == opMessage:
 		return errNoRow
 	case e.op == opTruncate:
-		return errTruncate
+		var err error
+		change.Position, err = e.position(&d.work)
+		change.Truncated = err == nil
+		return err
 	case e.op == opUnknown:
 		return errUnknownOp
 	case e.row.absent() && !change.Deleted:
@@ -225,6 +235,7 @@ func (d *Decoder) fill(change *sources.Change, e *event) error {
 	}
 	var positionErr error
 	change.Position, positionErr = e.position(&d.work)
+	change.EndsSnapshot = e.op == opRead && positionErr == nil && e.endsSnapshot()
 	if err := d.readValues(change, e); err != nil {
 		return err
 	}

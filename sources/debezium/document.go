@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strconv"
+	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -57,6 +59,7 @@ type head struct {
 var (
 	errNotEvent = errors.New("the message is neither a JSON object nor Avro in Confluent's framing; " +
 		"set value.converter to JsonConverter or an AvroConverter")
+	errTooDeep     = fmt.Errorf("the message is nested over %d levels deep; send that value as a string", fastjson.MaxDepth)
 	errBadSchema   = errors.New(`field "schema" is not a Kafka Connect schema; set value.converter to JsonConverter`)
 	errGarbledName = errors.New("the name of a field or table is not valid Unicode; rename it in the source")
 )
@@ -78,6 +81,9 @@ func (o *opener) open(ctx context.Context, data []byte) (document, error) {
 	}
 	root, err := o.parser.ParseBytes(data)
 	if err != nil {
+		if strings.Contains(err.Error(), "too big depth") {
+			return document{}, errTooDeep
+		}
 		return document{}, errNotEvent // the parser's own error quotes the data
 	}
 	described, payload := unwrap(root)

@@ -13,7 +13,7 @@ import (
 	"redstream/sources"
 )
 
-const maxLine = 32 << 20
+const maxLine = maxMessage
 
 // File reads one JSON event a line. A line is a message's value, or
 // {"key": ..., "value": ...}. It implements sources.Reader.

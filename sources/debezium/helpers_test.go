@@ -79,6 +79,9 @@ func describe(change *sources.Change) string {
 	if change == nil {
 		return "-"
 	}
+	if change.Truncated {
+		return "truncate at " + string(change.Position)
+	}
 	text := rowText(change.Shape, change.Values)
 	if change.Deleted {
 		text = "delete " + text

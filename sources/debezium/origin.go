@@ -64,6 +64,15 @@ func (o *origin) inSnapshot() bool {
 	return o.snapshot.isTrue() || len(marker) > 0 && string(marker) != "false"
 }
 
+func (o *origin) endsSnapshot() bool {
+	marker := o.snapshot.text()
+	return string(marker) == "last" || string(marker) == "last_in_data_collection"
+}
+
+func (o *origin) hasCommitTime() bool {
+	return !o.millis.absent() || !o.micros.absent() || !o.commitMillis.absent()
+}
+
 // time returns the best of the event's times. Some snapshots give 0 for none.
 func (o *origin) time(fallback time.Time) time.Time {
 	if n := count(o.commitMillis); n != 0 {

@@ -70,7 +70,7 @@ func (o *origin) position(w *workspace) (record.Position, error) {
 		return "", unreadablePosition(s.unreadable)
 	}
 	rank := byte('1')
-	if o.op == opDelete {
+	if o.op == opDelete || o.op == opTruncate {
 		rank = '0'
 	}
 	s.text = append(s.text, rank)
@@ -82,6 +82,14 @@ func (o *origin) position(w *workspace) (record.Position, error) {
 		}
 	}
 	return record.Position(w.texts.Add(text)), nil
+}
+
+// commitOrdered is false where a position has only the place of the change, not that of a commit.
+func (p *place) commitOrdered() bool {
+	if !p.lsn.absent() {
+		return !p.sequence.absent() && !bytes.HasPrefix(p.sequence.text(), []byte("[null"))
+	}
+	return p.scn.absent() || !p.commitSCN.absent() || !p.lcr.absent()
 }
 
 func (o *origin) snapshotPosition(w *workspace) (record.Position, error) {

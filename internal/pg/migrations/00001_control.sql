@@ -76,6 +76,8 @@ CREATE TABLE red.domains (
     last_load_id bigint NOT NULL DEFAULT 0,
     last_known_at timestamptz,
     streamed boolean NOT NULL DEFAULT false,
+    -- Events have shown that each source row is one period of its key.
+    period_rows boolean NOT NULL DEFAULT false,
     UNIQUE (table_id, name)
 );
 
@@ -223,8 +225,58 @@ CREATE TABLE red.stream_offsets (
     -- Whether a tombstone is a delete, which a restart could not tell from it alone.
     delete_style smallint NOT NULL DEFAULT 0,
     future_dated bigint NOT NULL DEFAULT 0,
+    -- It waits at next_offset for the answer to a row of red.resets.
+    stopped boolean NOT NULL DEFAULT false,
     PRIMARY KEY (source, topic, partition)
 ) WITH (fillfactor = 50);
+
+-- Truncates and completed snapshots, which end keys that have no event of their own.
+CREATE TABLE red.cuts (
+    cut_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    source text NOT NULL,
+    table_name text NOT NULL,
+    name text NOT NULL,
+    -- One is empty. A file's cut counts once that file is loaded.
+    topic text NOT NULL,
+    sha256 text NOT NULL,
+    position text NOT NULL,
+    source_time timestamptz NOT NULL,
+    bdate date NOT NULL,
+    sent_at timestamptz NOT NULL,
+    held_load bigint REFERENCES red.loads,
+    done boolean NOT NULL,
+    UNIQUE (source, table_name, name, sha256)
+);
+
+-- Rejected messages that are, or may be, rows of a snapshot. What cannot be read is empty.
+CREATE TABLE red.unread_rows (
+    source text NOT NULL,
+    table_name text NOT NULL,
+    snapshot text NOT NULL,
+    key text NOT NULL,
+    sent_at timestamptz NOT NULL
+);
+
+-- The highest position and commit time in each partition of a table's topic; -1 is its files.
+CREATE TABLE red.log_marks (
+    source text,
+    table_name text,
+    partition integer,
+    position text NOT NULL,
+    source_time timestamptz NOT NULL,
+    PRIMARY KEY (source, table_name, partition)
+) WITH (fillfactor = 50);
+
+-- Positions fell back from such a mark, with the event of first_time. Each confirmed row starts an epoch.
+CREATE TABLE red.resets (
+    held_load bigint PRIMARY KEY REFERENCES red.loads,
+    source text NOT NULL,
+    position text NOT NULL,
+    source_time timestamptz NOT NULL,
+    first_time timestamptz NOT NULL,
+    confirmed boolean,
+    answered_at timestamptz
+);
 
 CREATE VIEW red.replays AS
     SELECT t.name AS table_name, d.name AS bdomain, sum(p.stream_replays)::bigint AS replays_dropped

@@ -1,0 +1,65 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"redstream/internal/pg"
+	"redstream/pipeline/publish"
+)
+
+// Answer confirms or dismisses what a held load asks about a snapshot or about
+// positions. It returns what that has done, unless there is a load to report.
+func (a *App) Answer(ctx context.Context, load int64, confirmed bool, report Report) (string, error) {
+	questions, err := publish.Questions(ctx, a.Pool)
+	if err != nil {
+		return "", err
+	}
+	at := slices.IndexFunc(questions, func(r publish.Result) bool { return r.ID == load })
+	if at < 0 {
+		return "", fmt.Errorf("%w answer load %d, which %w; `redstream run --once` lists those that do", ErrMisuse, load, publish.ErrNoQuestion)
+	}
+	name := questions[at].Source
+	switch isReset, err := publish.AnswerReset(ctx, a.Pool, load, confirmed); {
+	case err != nil:
+		return "", err
+	case isReset && confirmed:
+		return fmt.Sprintf("The events of %s since the reset sort after all earlier ones.", name), nil
+	case isReset:
+		return fmt.Sprintf("The events of %s whose positions went back until now count as late.", name), nil
+	case !confirmed:
+		return "The keys that the snapshot lacks stay.", publish.DismissSnapshot(ctx, a.Pool, load)
+	}
+	source := a.Config.Sources[name]
+	if source == nil || source.Debezium == nil {
+		return "", fmt.Errorf("%w confirm load %d: the config has no Debezium source %q", ErrMisuse, load, name)
+	}
+	leave, err := pg.Live(ctx, a.Pool, a.log)
+	if err != nil {
+		return "", err
+	}
+	defer leave()
+	outcome := "No key is left to end."
+	err = a.publishing(ctx, "", func(ctx context.Context, env *publish.Env) error {
+		result, err := env.ConfirmSnapshot(ctx, source, load)
+		if err == nil && result.ID != 0 {
+			outcome = ""
+			report(result)
+		}
+		return err
+	})
+	return outcome, err
+}
+
+// reportQuestions reports the held loads that wait for an answer, and then returns ErrHeld.
+func (r *runner) reportQuestions(ctx context.Context) error {
+	questions, err := publish.Questions(ctx, r.Pool)
+	for _, held := range questions {
+		if r.Config.Sources[held.Source] != nil {
+			r.Report(held)
+			err = ErrHeld
+		}
+	}
+	return err
+}
