@@ -123,7 +123,13 @@ func (s *soak) restartPostgres(ctx context.Context, _ *worker) error {
 	return s.psa.restart(ctx, false)
 }
 
-func (s *soak) crashPostgres(ctx context.Context, _ *worker) error { return s.psa.restart(ctx, true) }
+// crashPostgres waits for a load to run, since the flushes of a load do not wait for the disk.
+func (s *soak) crashPostgres(ctx context.Context, _ *worker) error {
+	if err := s.psa.await(ctx, `SELECT EXISTS (SELECT FROM red.loads WHERE status = 'running')`); err != nil {
+		return err
+	}
+	return s.psa.restart(ctx, true)
+}
 
 // bounce stops a server, which stack.sh confirms. It starts it again even if the soak has failed meanwhile.
 func (s *soak) bounce(ctx context.Context, server stack.Server, stop func(context.Context, stack.Server) error) error {

@@ -6,6 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"redstream/internal/wait"
 )
@@ -62,7 +66,7 @@ func (s *soak) awaitLoaded(ctx context.Context, e extract) error {
 	return s.psa.await(ctx, `SELECT EXISTS (SELECT FROM red.loads WHERE file_name = $1 AND status = 'loaded')`, e.name())
 }
 
-// killLoad kills a `load` of which a part is flushed. The workers must withdraw it, and load the file again by themselves.
+// killLoad kills a `load` before all of it is flushed. The workers must withdraw it, and load the file again by themselves.
 func (s *soak) killLoad(ctx context.Context, _ *worker) error {
 	const tries = 20 // a load may be over before the signal reaches it
 	for range tries {
@@ -82,14 +86,7 @@ func (s *soak) tryToKillLoad(ctx context.Context) (withdrawn bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	// Without a pause, since the moment is short.
-	for begun := false; !begun && !load.hasEnded(); {
-		const sql = `SELECT EXISTS (SELECT FROM red.loads JOIN red.progress USING (load_id) WHERE file_name = $1)`
-		if err := s.psa.scan(ctx, sql, []any{e.name()}, &begun); err != nil {
-			return false, err
-		}
-	}
-	if err := load.kill(); err != nil && !load.ProcessState.Success() {
+	if err := s.psa.use(func(db *pgxpool.Pool) error { return killHalfWay(ctx, db, load, e) }); err != nil {
 		return false, err
 	}
 	if err := s.awaitLoaded(ctx, e); err != nil {
@@ -97,4 +94,33 @@ func (s *soak) tryToKillLoad(ctx context.Context) (withdrawn bool, err error) {
 	}
 	err = s.psa.scan(ctx, `SELECT EXISTS (SELECT FROM red.loads WHERE file_name = $1 AND status = 'withdrawn')`, []any{e.name()}, &withdrawn)
 	return withdrawn, err
+}
+
+// killHalfWay holds one partition back while the others flush the load. Without that, all of
+// it is often flushed before anyone notices the kill, and it is then rightly kept.
+func killHalfWay(ctx context.Context, db *pgxpool.Pool, load *process, e extract) error {
+	return pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
+		until := func(limit time.Duration, condition string) error {
+			start := time.Now()
+			return wait.Until(ctx, func() (holds bool, err error) {
+				err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM red.loads l WHERE file_name = $1 AND (`+condition+`))`, e.name()).Scan(&holds)
+				return holds || time.Since(start) > limit, err
+			})
+		}
+		if err := until(patience, `true`); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `SELECT FROM red.partitions WHERE partition = 0 FOR UPDATE`); err != nil {
+			return err
+		}
+		// Others may be waiting for that partition too, so it is not held for long. A miss is tried again.
+		const hold = 3 * time.Second
+		if err := until(hold, `load_id IN (SELECT load_id FROM red.progress)`); err != nil {
+			return err
+		}
+		if err := load.kill(); err != nil && !load.ProcessState.Success() {
+			return err
+		}
+		return until(hold, `status <> 'running'`)
+	})
 }

@@ -103,11 +103,20 @@ func (s *soak) makeFolder() {
 	}
 }
 
+// atEnd cleans up with a context that outlasts the test's.
+func (s *soak) atEnd(clean func(context.Context) error) {
+	s.t.Cleanup(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		must(s.t, clean(ctx))
+	})
+}
+
 func (s *soak) startSources() {
-	t, cleaning := s.t, context.WithoutCancel(s.ctx)
+	t := s.t
 	database, err := s.stack.CreateDatabase(s.ctx)
 	must(t, err)
-	t.Cleanup(func() { must(t, database.Drop(cleaning)) })
+	s.atEnd(database.Drop)
 	must(t, database.Exec(s.ctx, sourceTable))
 	s.source, err = pgxpool.New(s.ctx, database.URL)
 	must(t, err)
@@ -119,9 +128,9 @@ func (s *soak) startSources() {
 		"producer.override.compression.type": "lz4",
 	})
 	must(t, err)
-	t.Cleanup(func() {
+	s.atEnd(func(ctx context.Context) error {
 		// A run that failed while Connect was away has not registered it again.
-		must(t, errors.Join(s.connector.Err(cleaning), s.connector.Register(cleaning), s.connector.Remove(cleaning)))
+		return errors.Join(s.connector.Err(ctx), s.connector.Register(ctx), s.connector.Remove(ctx))
 	})
 
 	s.kafka, err = kgo.NewClient(kgo.SeedBrokers(s.stack.Kafka), kgo.ProducerLinger(0), kgo.StopProducerOnDataLossDetected(),
