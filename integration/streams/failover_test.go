@@ -68,14 +68,14 @@ func TestOthersGoOnPastAFailover(t *testing.T) {
 func TestPartitionsAddedUnderTraffic(t *testing.T) {
 	s := newSite(t, shopConfig)
 	row := func(doc string, n int) string { return fmt.Sprintf(`"v":%s,"n":%d`, doc, n) }
-	s.send("t", insert(1, row(`"big"`, 1)).at(10), insert(2, row(`"A"`, 1)).at(11))
+	s.send("t", insert(1, row(`"big"`, 1)).at(10).in(2), insert(2, row(`"A"`, 1)).at(11).in(2))
 	run := s.Start("run")
 	s.settle(run)
 	run.Stop()
 
-	fault := s.holdBack(0)
-	s.send("t", update(1, row(`"bigger"`, 2)).at(20).on(2), update(2, row(`"B"`, 2)).at(21).on(2), insert(3, row(`"new"`, 1)).at(22).on(2),
-		insert(4, row(`"X"`, 1)).at(23).on(2).in(1))
+	fault := s.holdBack(2)
+	s.send("t", update(1, row(`"bigger"`, 2)).at(20).on(2).in(2), update(2, row(`"B"`, 2)).at(21).on(2).in(2),
+		insert(3, row(`"new"`, 1)).at(22).on(2).in(2), insert(4, row(`"X"`, 1)).at(23).on(2).in(1))
 	run = s.Start("run")
 	run.Await(`SELECT count(*) FROM psv_current.t`, "3")
 	_, err := kadm.NewClient(s.producer).CreatePartitions(t.Context(), 1, "t")

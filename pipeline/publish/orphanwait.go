@@ -19,6 +19,8 @@ const orphanPatience = 3 * time.Second
 type orphanWait struct {
 	until int64
 	since time.Time
+	// behind is how far the partitions that had not reached the orphan were last read.
+	behind int64
 	// ends is where the topic ended once orphanPatience had passed.
 	ends kadm.ListedOffsets
 }
@@ -88,8 +90,11 @@ func (r *router) awaitDeletes(ctx context.Context, t *topic, f *feed) (err error
 		if e.orphan == nil || e.orphan.hopeless {
 			continue
 		}
-		if e.Origin >= f.wait.until {
-			f.wait = orphanWait{until: f.unread, since: time.Now()}
+		// A busy connector can keep one partition far behind another, so patience lasts while those get events.
+		if behind := t.readBefore(e.Position); e.Origin >= f.wait.until || e == f.firstOrphan() && behind > f.wait.behind {
+			f.wait = orphanWait{until: f.unread, since: time.Now(), behind: behind}
+		} else if e == f.firstOrphan() {
+			f.wait.behind = behind
 		}
 		if f.wait.ends == nil && time.Since(f.wait.since) > orphanPatience {
 			r.Log.Warn("waiting for the delete of a key change", "topic", t.name, "partition", f.reading.Partition, "offset", e.Origin)
@@ -103,6 +108,16 @@ func (r *router) awaitDeletes(ctx context.Context, t *topic, f *feed) (err error
 		e.orphan.hopeless = true
 	}
 	return nil
+}
+
+// readBefore adds up the offsets of the partitions that have not reached position.
+func (t *topic) readBefore(position record.Position) (offsets int64) {
+	for _, f := range t.feeds {
+		if f.reader.newest.ComparePlace(position.AsDelete()) < 0 {
+			offsets += f.unread
+		}
+	}
+	return offsets
 }
 
 // mayDelete reports whether a partition other than the waiting one may still bring a delete at position.
