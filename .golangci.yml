@@ -28,7 +28,7 @@ linters:
         formats:
           files: ["**/sources/*/*.go", "**/state/*.go", "**/pipeline/wire/*.go", "**/internal/pg/*.go", "**/internal/extsort/*.go", "**/internal/lines/*.go", "!$test"]
           list-mode: lax
-          allow: [redstream/record, redstream/historise, redstream/sources$, redstream/internal/codec]
+          allow: [redstream/record, redstream/historise, redstream/sources$, redstream/internal/codec, redstream/internal/wait]
           deny: [{pkg: redstream/}]
         storage:
           files: ["**/internal/catalog/*.go", "**/internal/loads/*.go", "**/sinks/**/*.go", "**/pipeline/stage/*.go", "!$test"]

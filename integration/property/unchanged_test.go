@@ -1,6 +1,7 @@
 package property_test
 
 import (
+	"encoding/hex"
 	"fmt"
 	"log/slog"
 	"os"
@@ -81,7 +82,7 @@ func TestPassingOverUnchangedLinesChangesNothing(t *testing.T) {
 					request := publish.Request{Source: cfg.Sources[e.source], Force: true, KnownAt: new(timeZero.Add(time.Duration(i) * time.Second))}
 					_ = a.Load(t.Context(), request, []string{path}, func(r publish.Result) { // a held load is compared like any other
 						passedOver += r.PassedOver
-						said = append(said, fmt.Sprint(r.Status, r.Rows, r.Rejected, r.Duplicates, r.Opened, r.Closed, r.KeySample, r.Rejects))
+						said = append(said, fmt.Sprint(r.Status, r.Rows, r.Rejected, r.Duplicates, r.Opened, r.Closed, hex.EncodeToString(r.KeySample), r.Rejects))
 					})
 					if len(said) != i+1 {
 						t.Fatalf("file %d has no result", i)

@@ -194,14 +194,13 @@ func TestSameStateFolderTwice(t *testing.T) {
 	run.Stop()
 }
 
-func TestLoadWaitsForAStateFolderThatIsBeingClosed(t *testing.T) {
+func TestLoadBesideAStateFolderThatIsNotLetGo(t *testing.T) {
 	s := newSite(t, shopConfig)
-	worker, err := state.Open(filepath.Join(s.Dir, ".redstream", "state"), state.Options{Memory: 80 << 20})
+	frozen, err := state.Open(filepath.Join(s.Dir, ".redstream", "state"), state.Options{Memory: 80 << 20})
 	s.must(err)
-	load := s.Start("load", "s", s.Write("e.jsonl", lines(insert(1, v("A")))))
-	load.AwaitLog("trying again")
-	s.must(worker.Close())
-	load.Exits(0)
+	s.Run("load", "s", s.Write("e.jsonl", lines(insert(1, v("A")))))
+	s.must(frozen.Close())
+	s.ExpectFiles(".redstream/tmp")
 	s.Expect(changes("t", "v"), "1 A")
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"time"
 
 	"redstream/internal/pg"
@@ -47,6 +49,13 @@ func (a *App) publishing(ctx context.Context, stateDir string, use func(context.
 	}
 	alone := func(ctx context.Context, s *stage.Stage) error {
 		store, err := a.openState(stateDir)
+		if errors.Is(err, state.ErrInUse) {
+			// Its process has lost the worker lock, so it is about to let go, or is frozen.
+			spare := filepath.Join(a.ownDir("tmp"), "state")
+			if store, err = a.openState(spare); err == nil {
+				defer func() { _ = os.RemoveAll(spare) }() // or the next to use it does
+			}
+		}
 		if err != nil {
 			return err
 		}

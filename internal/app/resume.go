@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"redstream/internal/loads"
@@ -60,13 +59,13 @@ func (w *watcher) resume(ctx context.Context) error {
 			if w.held = w.held || has(results, loads.Held); err != nil {
 				return err
 			}
-			defer abandoned.Discard()
 			// It is a repeat if the workers had flushed all of it, so that taking the lease completed the load.
 			if has(results, loads.Loaded) || has(results, loads.Repeated) && !w.folders.HasArchived(request.Name) {
-				_, archiveErr := abandoned.ArchiveAs(request.Name)
-				err = errors.Join(err, archiveErr)
+				_, err = abandoned.ArchiveAs(request.Name)
+				return err
 			}
-			return err
+			abandoned.Discard()
+			return nil
 		})
 	})
 }

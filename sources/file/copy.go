@@ -26,7 +26,7 @@ type Copy struct {
 	writeErr error
 }
 
-// NewCopy starts a copy. The caller must call ArchiveAs or Discard.
+// NewCopy starts a copy. The caller must call Discard in the end.
 func (f *Folders) NewCopy() (*Copy, error) {
 	path := filepath.Join(f.work, copyPrefix+rand.Text()+inTransit)
 	c := &Copy{folders: f, inUse: copyLock(path)}
@@ -61,9 +61,8 @@ func (c *Copy) Write(p []byte) (int, error) {
 }
 
 // ArchiveAs makes the copy durable, moves it as Folders.Archive would a file of
-// that name, and returns its path. If that fails, the copy is discarded.
+// that name, and returns its path.
 func (c *Copy) ArchiveAs(name string) (string, error) {
-	defer c.Discard()
 	if err := errors.Join(c.writeErr, c.file.Sync(), c.file.Close()); err != nil {
 		return "", fmt.Errorf("archive %s: %w", name, err)
 	}
@@ -76,7 +75,7 @@ func (f *Folders) HasArchived(name string) bool {
 	return err == nil
 }
 
-// Discard removes the copy. After ArchiveAs it does nothing, so it can be deferred.
+// Discard removes the copy. After ArchiveAs it only lets go of it.
 func (c *Copy) Discard() {
 	// Whatever cannot be removed now is tried again as an abandoned copy.
 	_ = c.file.Close()
