@@ -15,7 +15,7 @@ import (
 	"redstream/integration/harness"
 )
 
-// startPinned starts a load that can commit only one flush until release is called, and returns once it has.
+// startPinned starts a command whose load can commit only one flush until release is called, and returns once it has.
 func startPinned(p *harness.Project, args ...string) (load *harness.Process, release func()) {
 	p.T.Helper()
 	pin, err := p.DB.Acquire(p.T.Context())
@@ -36,7 +36,7 @@ func startPinned(p *harness.Project, args ...string) (load *harness.Process, rel
 	if err != nil {
 		p.T.Fatal(err)
 	}
-	load = p.Start(append([]string{"load"}, args...)...)
+	load = p.Start(args...)
 	load.Await(`SELECT load_opened > 0 AND load_closed > 0 FROM red.progress JOIN red.loads USING (load_id) WHERE status = 'running'`, "t")
 	return load, release
 }
@@ -60,7 +60,7 @@ func TestFileKilledLoadLeavesNoTrace(t *testing.T) {
 	p.Run("load", "t", first, "--known-at", "2025-02-01")
 	before := p.Query(viewsDigest)
 
-	load, release := startPinned(p, "t", second)
+	load, release := startPinned(p, "load", "t", second)
 	p.Expect(viewsDigest, before...)
 	load.Kill()
 	release()
@@ -85,7 +85,7 @@ func TestFileInterruptedLoadIsWithdrawn(t *testing.T) {
 	second := p.DayFile(2, harness.Numbered(1, 50, "B"))
 	const traces = `SELECT count(*) FROM psa.t WHERE red_load > 1 OR red_closed_by IS NOT NULL OR tdate_to < '9999-01-01'`
 
-	load, release := startPinned(p, "t", second)
+	load, release := startPinned(p, "load", "t", second)
 	load.Signal(syscall.SIGTERM)
 	load.Exits(1, second, "red.loads")
 	release()
@@ -104,7 +104,7 @@ func TestFileKilledLoadIsResumedUnlessItsInputIsGoneOrReplaced(t *testing.T) {
 		moved = `SELECT red.traveling_now() >= max(started_at) FROM red.loads`
 	)
 	kill := func(day int, v string) {
-		load, release := startPinned(p, "t", p.DayFile(day, harness.Numbered(1, 40, v)), "--force")
+		load, release := startPinned(p, "load", "t", p.DayFile(day, harness.Numbered(1, 40, v)), "--force")
 		p.Expect(moved, "f")
 		load.Kill()
 		release()
@@ -135,7 +135,7 @@ func TestFileKilledLoadIsResumedUnlessItsInputIsGoneOrReplaced(t *testing.T) {
 func TestFileReaderSeesAllOrNone(t *testing.T) {
 	p := fileProject(t, fileConfig(plainFileTable))
 	p.LoadDay("t", 1, harness.Numbered(1, 10_000, "A"))
-	load, release := startPinned(p, "t", p.DayFile(2, harness.Numbered(2_001, 15_000, "B")))
+	load, release := startPinned(p, "load", "t", p.DayFile(2, harness.Numbered(2_001, 15_000, "B")))
 	load.Until(func() error {
 		defer release()
 		switch got := strings.Join(p.Query(`SELECT v, count(*), count(DISTINCT tdate_from) FROM psv_current.t GROUP BY v`), " "); got {

@@ -9,10 +9,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/linkedin/goavro/v2"
+	"github.com/sourcegraph/conc/pool"
 
 	"redstream/integration/stack"
+	"redstream/internal/wait"
 )
 
 const stackScript = "integration/stack/stack.sh"
@@ -66,8 +69,37 @@ func (b *bench) events(ctx context.Context) error {
 				}
 			}
 		}
+		if err != nil {
+			return err
+		}
+		return b.inPlace(ctx, func(p *place) error { return b.catchUpStalled(ctx, p, s) })
+	})
+}
+
+// catchUpStalled shows the memory that a backlog takes under the least setting, while PostgreSQL takes no rows.
+func (b *bench) catchUpStalled(ctx context.Context, p *place, s *stack.Stack) error {
+	if err := b.configure(ctx, p, "memory: 256MiB\n"+streamSettings(s, "json", "")); err != nil {
+		return err
+	}
+	stall := pool.New().WithContext(ctx)
+	stall.Go(func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+		defer cancel()
+		err := wait.Until(ctx, func() (made bool, err error) {
+			err = p.db.QueryRow(ctx, `SELECT to_regclass('psa.accounts') IS NOT NULL`).Scan(&made)
+			return made, err
+		})
+		if err == nil {
+			_, err = p.db.Exec(ctx, `BEGIN; LOCK psa.accounts IN SHARE MODE; SELECT pg_sleep(10); COMMIT`)
+		}
 		return err
 	})
+	sample, err := timed(func() (int64, error) { return execute(p.command(ctx, b.binary, "run", "--once")) })
+	if err := errors.Join(err, stall.Wait()); err != nil {
+		return err
+	}
+	b.results.add("Events in Kafka, JSON, with PostgreSQL stalled for 10 s", "memory: 256MiB", sample)
+	return b.results.agree(ctx, "Events, current rows", "redstream, stalled", p, `SELECT `+columnNames+` FROM psv_current.accounts`)
 }
 
 func streamSettings(s *stack.Stack, topic, registry string) string {

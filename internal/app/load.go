@@ -78,6 +78,7 @@ func loadAndCopy(ctx context.Context, env *publish.Env, request publish.Request,
 		return nil, err
 	}
 	defer archived.Discard()
+	request.ID = archived.ID()
 	results, err := loadFile(ctx, env, request, path, archived)
 	// A repeat has no copy yet if the command that loaded it was killed just before its end.
 	if err == nil && (has(results, loads.Loaded) || has(results, loads.Repeated) && !folders.HasArchived(path)) {

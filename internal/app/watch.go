@@ -162,6 +162,16 @@ func (w *watcher) stillOpen(d drop) bool {
 	return open
 }
 
+// reportAll returns a note for each load that is held.
+func (w *watcher) reportAll(results []publish.Result) (notes []string) {
+	for _, result := range results {
+		if w.report(result); result.Status == loads.Held {
+			notes, w.held = append(notes, fmt.Sprintf("Load %d of source %s is held: %s", result.ID, result.Source, result.Reason)), true
+		}
+	}
+	return notes
+}
+
 // load takes a file through work to archive or error. After a failure it stays in work, to be tried again.
 func (w *watcher) load(ctx context.Context, env *publish.Env, turn *pg.Lock, d drop) error {
 	path, err := w.folders.Take(d.Dropped)
@@ -171,9 +181,13 @@ func (w *watcher) load(ctx context.Context, env *publish.Env, turn *pg.Lock, d d
 	if err != nil {
 		return err
 	}
+	id, err := file.DeliveryID(path)
+	if err != nil {
+		return err
+	}
 	var notes []string
 	for _, source := range d.sources {
-		results, err := loadFile(ctx, env, publish.Request{Source: source, Guard: turn.Check}, path, io.Discard)
+		results, err := loadFile(ctx, env, publish.Request{Source: source, ID: id, Resumed: path == d.Path, Guard: turn.Check}, path, io.Discard)
 		if denied, ok := errors.AsType[*fs.PathError](err); ok && denied.Path == path && errors.Is(err, fs.ErrPermission) {
 			w.log.Error("a dropped file cannot be read", "error", err)
 			notes, err = append(notes, err.Error()), nil
@@ -181,11 +195,7 @@ func (w *watcher) load(ctx context.Context, env *publish.Env, turn *pg.Lock, d d
 		if err != nil {
 			return err
 		}
-		for _, result := range results {
-			if w.report(result); result.Status == loads.Held {
-				notes = append(notes, fmt.Sprintf("Load %d of source %s is held: %s", result.ID, source.Name, result.Reason))
-			}
-		}
+		notes = append(notes, w.reportAll(results)...)
 	}
 	if now, err := os.Stat(path); err != nil || now.Size() != d.Size {
 		return cmp.Or(err, errors.New("it changed while it was loaded, so it is loaded again; deliver files as NAME.tra and then rename them"))

@@ -44,8 +44,10 @@ type Load struct {
 	Reason             string
 	Full, Forced       bool
 	FileName, Checksum string
-	KnownAt            record.Instant
-	Columns            []string
+	// DeliveryID is the same for each attempt to load one delivery.
+	DeliveryID string
+	KnownAt    record.Instant
+	Columns    []string
 
 	Rows, Rejected, Duplicates, FutureDated int64
 	Replays, Opened, Closed                 int64
@@ -75,14 +77,14 @@ func insert(ctx context.Context, tx pgx.Tx, l *Load, rejected []Rejected) error 
 	}
 	err := tx.QueryRow(ctx, `INSERT INTO red.loads (status, source, table_name, bdomain, domain_id, bdate, reason, mode, forced,
 			file_name, sha256, columns, rows_read, rows_rejected, duplicates, future_dated, extract_days, row_dated, partial, key_sample,
-			known_at, finished_at, dated, started_at)
+			known_at, finished_at, dated, started_at, delivery_id)
 		VALUES ($1::text, $2, $3, $4, nullif($5, 0), $6, nullif($7, ''), $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20,
 			CASE WHEN $1 = 'running' THEN $21::timestamptz END, CASE WHEN $1 <> 'running' THEN clock_timestamp() END,
-			$22, coalesce($23, clock_timestamp()))
+			$22, coalesce($23, clock_timestamp()), $24)
 		RETURNING load_id`,
 		string(l.Status), l.Source, l.Table, l.Domain, l.DomainID, l.Day.Time(), Readable(l.Reason), mode, l.Forced,
 		Readable(l.FileName), l.Checksum, l.Columns, l.Rows, l.Rejected, l.Duplicates, l.FutureDated, days, l.RowDated, l.Partial, l.KeySample,
-		l.KnownAt.Time(), l.Dated, l.started).Scan(&l.ID)
+		l.KnownAt.Time(), l.Dated, l.started, l.DeliveryID).Scan(&l.ID)
 	if err != nil {
 		return err
 	}

@@ -232,7 +232,7 @@ func (e *Env) settleCut(ctx context.Context, request Request, c *cut) (_ Result,
 		return Result{}, err
 	}
 	defer cutTurns.giveBack()
-	request.Name, request.Guard = c.name(), nil
+	request.Name, request.Guard, request.Resumed = c.name(), nil, false
 	d := e.newDraft(&request, c.table, c.Day)
 	defer func() { err = errors.Join(err, d.sorter.Close()) }()
 	d.cut, d.Dated, d.events = c, true, e.newEventReader(request.Source, c.table, nil)

@@ -38,6 +38,11 @@ func (e *Env) deliver(ctx context.Context, request *Request, d *draft) error {
 	if err := e.prepare(ctx, lease); err != nil {
 		return err
 	}
+	if request.Resumed {
+		if err := e.checkResumed(ctx, d); err != nil || d.Reason != "" {
+			return err
+		}
+	}
 	if d.Dated || d.events != nil {
 		earlier, err := loads.SameFile(ctx, e.Pool, &d.Load, d.events != nil, d.events != nil && !d.unplaced)
 		if err != nil || earlier != 0 {

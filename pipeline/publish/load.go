@@ -44,11 +44,12 @@ type Request struct {
 	Source *config.Source
 	// Name is the file's name without its folder.
 	Name string
+	// ID tells the delivery from all others. Resumed says that it may have been attempted before.
+	ID      string
+	Resumed bool
 	// Day and KnownAt may be nil.
 	Day     *record.Day
 	KnownAt *time.Time
-	// Undated says that Day is only that on which the file first arrived.
-	Undated bool
 	// Force accepts a load that looks suspicious.
 	Force bool
 	// Guard, if set, can call the load off once the domain is its own.
@@ -77,7 +78,7 @@ func (e *unreadableError) Unwrap() error { return e.error }
 func DeliveryDay(request *Request, zone *time.Location) (day record.Day, dated bool, err error) {
 	source := request.Source
 	if request.Day != nil {
-		return *request.Day, !request.Undated, nil
+		return *request.Day, true, nil
 	}
 	if source.File != nil {
 		day, dated, err = file.DayInName(request.Name, source.BDate.Filename)
@@ -114,9 +115,12 @@ type attempt struct {
 }
 
 func (e *Env) load(ctx context.Context, request *Request, input io.Reader, attempt *attempt) (results []Result, err error) {
+	day, dated, readErr, err := e.dayOf(ctx, request)
+	if err != nil {
+		return nil, err
+	}
 	checksum := sha256.New()
 	input, stopReading := readAhead(ctx, io.TeeReader(input, checksum))
-	day, dated, readErr := DeliveryDay(request, e.Zone)
 	drafts := []*draft{e.newDraft(request, request.Source.Table, day)}
 	defer func() {
 		for _, d := range drafts {
@@ -173,13 +177,6 @@ func (e *Env) load(ctx context.Context, request *Request, input io.Reader, attem
 	return results, nil
 }
 
-// Checksum returns what red.loads has as the sha256 of a file.
-func Checksum(input io.Reader) (string, error) {
-	checksum := sha256.New()
-	_, err := io.Copy(checksum, input)
-	return hex.EncodeToString(checksum.Sum(nil)), err
-}
-
 // record stores a load that is held or repeated.
 func (e *Env) record(ctx context.Context, d *draft) error {
 	if d.Status == loads.Repeated {
@@ -204,6 +201,7 @@ func (e *Env) newDraft(request *Request, table string, day record.Day) *draft {
 	source := request.Source
 	d := &draft{sorter: e.newSorter(), Load: loads.Load{
 		Source: source.Name, Table: table, Domain: source.Domain, Day: day, Full: source.Full, Forced: request.Force, FileName: request.Name,
+		DeliveryID: request.ID,
 	}}
 	switch {
 	case source.MaxRejected != nil:

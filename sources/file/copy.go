@@ -69,6 +69,16 @@ func (c *Copy) ArchiveAs(name string) (string, error) {
 	return c.folders.archiveAs(c.file.Name(), filepath.Base(name))
 }
 
+// FailAs is Folders.Fail for an abandoned copy.
+func (c *Copy) FailAs(name, note string) (string, error) {
+	return c.folders.failAs(c.file.Name(), filepath.Base(name), note)
+}
+
+// ID tells the copy from all others.
+func (c *Copy) ID() string {
+	return strings.TrimSuffix(strings.TrimPrefix(filepath.Base(c.file.Name()), copyPrefix), inTransit)
+}
+
 // HasArchived reports whether the archive has a file of that name.
 func (f *Folders) HasArchived(name string) bool {
 	_, err := os.Lstat(filepath.Join(f.archive, filepath.Base(name)))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
 )
 
 // inTransit ends the name of a file that is still being written.
@@ -125,6 +126,16 @@ func (f *Folders) Take(d Dropped) (string, error) {
 	return target, nil
 }
 
+// DeliveryID tells a file in work from each that was there before, even with its name and bytes.
+func DeliveryID(path string) (string, error) {
+	var info unix.Stat_t
+	if err := unix.Stat(path, &info); err != nil {
+		return "", &fs.PathError{Op: "stat", Path: path, Err: err}
+	}
+	// Moving a file changes its ctime.
+	return fmt.Sprintf("%d-%d", info.Ino, info.Ctim.Nano()), nil
+}
+
 // Archive moves a file to archive and returns its new path. If a.csv is taken
 // there, it becomes a~2.csv.
 func (f *Folders) Archive(path string) (string, error) { return f.archiveAs(path, filepath.Base(path)) }
@@ -144,9 +155,13 @@ func (f *Folders) archiveAs(path, name string) (target string, err error) {
 
 // Fail moves a file to error as Archive would, and writes note beside it under
 // its new name plus .txt.
-func (f *Folders) Fail(path, note string) (target string, err error) {
+func (f *Folders) Fail(path, note string) (string, error) {
+	return f.failAs(path, filepath.Base(path), note)
+}
+
+func (f *Folders) failAs(path, name, note string) (target string, err error) {
 	err = f.locked(func() (err error) {
-		if target, err = freePath(f.failed, filepath.Base(path), noteSuffix); err != nil {
+		if target, err = freePath(f.failed, name, noteSuffix); err != nil {
 			return err
 		}
 		// The note comes first, so that no file lies there unexplained.

@@ -95,6 +95,8 @@ CREATE TABLE red.loads (
     forced boolean NOT NULL,
     file_name text NOT NULL,
     sha256 text NOT NULL,
+    -- The same for each attempt to load one delivery.
+    delivery_id text NOT NULL,
     known_at timestamptz,
     started_at timestamptz NOT NULL,
     finished_at timestamptz,
