@@ -188,3 +188,18 @@ func TestTravelingNowWaitsForFlushesAndMovesOnWhenIdle(t *testing.T) {
 	s.Expect(then, "A")
 	s.Expect(`SELECT v FROM psv_known.t(red.traveling_now())`, "B")
 }
+
+func TestWorkerThatWaitsForPostgresStaysInTheGroup(t *testing.T) {
+	s := newSite(t, shopConfig)
+	flow := s.startTraffic()
+	first := s.Start("run", "--state-dir", "first")
+	flow.flowsThrough(first)
+	release := s.blockFlushes()
+	// By then it has fetched more than its lanes take.
+	first.Await(fmt.Sprintf(`SELECT sum(next_offset) > %d FROM red.stream_offsets`, flow.sent.Load()+400), "t")
+	second := s.Start("run", "--state-dir", "second")
+	s.awaitMembers(second, 2)
+	release()
+	flow.flowsThrough(second)
+	flow.expectStoredOnce(first)
+}

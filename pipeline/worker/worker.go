@@ -100,30 +100,39 @@ func (w *worker) dispatch(ctx context.Context, client *kgo.Client, running *errg
 		if err := stage.FetchError(fetches, stage.Restart); err != nil {
 			return err
 		}
-		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-			claim := w.claimOf(p.Partition)
-			if claim.Fence == 0 || len(p.Records) == 0 {
-				return
-			}
-			if lanes[p.Partition] == nil {
-				l := &lane{worker: w, fetched: make(chan fetch, 1)}
-				lanes[p.Partition] = l
+		taken := w.underClaims(fetches)
+		// A lane may be busy for long, and must not hold up the group meanwhile. It checks its claim itself.
+		client.AllowRebalance()
+		for _, f := range taken {
+			l := lanes[f.claim.Partition]
+			if l == nil {
+				l = &lane{worker: w, fetched: make(chan fetch, 1)}
+				lanes[f.claim.Partition] = l
 				running.Go(func() error { return l.run(ctx) })
 			}
-			f := fetch{claim: claim, records: p.Records}
-			for _, record := range p.Records {
-				f.size = min(f.size+int64(len(record.Value)), int64(w.Memory))
-			}
 			if w.waiting.Acquire(ctx, f.size) != nil {
-				return
+				break
 			}
 			select {
-			case lanes[p.Partition].fetched <- f:
+			case l.fetched <- f:
 			case <-ctx.Done():
 			}
-		})
-		client.AllowRebalance()
+		}
 	}
+}
+
+// underClaims pairs each partition's records with the claim that the worker has on it.
+func (w *worker) underClaims(fetches kgo.Fetches) (taken []fetch) {
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		f := fetch{claim: w.claimOf(p.Partition), records: p.Records}
+		for _, record := range p.Records {
+			f.size = min(f.size+int64(len(record.Value)), int64(w.Memory))
+		}
+		if f.claim.Fence != 0 && len(f.records) > 0 {
+			taken = append(taken, f)
+		}
+	})
+	return taken
 }
 
 func (w *worker) connect(ctx context.Context, partitions int, lifetime kgo.Opt) (*kgo.Client, error) {
@@ -157,7 +166,7 @@ func (w *worker) connect(ctx context.Context, partitions int, lifetime kgo.Opt) 
 	// Offsets live in PostgreSQL. The group only shares out the partitions.
 	return w.Stage.NewClient(append(options,
 		kgo.ConsumerGroup(w.Group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
-		kgo.SessionTimeout(pg.Patience), kgo.HeartbeatInterval(time.Second),
+		kgo.SessionTimeout(pg.Patience), kgo.RebalanceTimeout(pg.Patience), kgo.HeartbeatInterval(time.Second),
 		kgo.OnPartitionsAssigned(joined), kgo.OnPartitionsRevoked(drop), kgo.OnPartitionsLost(expelled),
 		kgo.AdjustFetchOffsetsFn(func(ctx context.Context, assigned map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
 			partitions := slices.Collect(maps.Keys(assigned[topic]))
