@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"redstream/internal/pg"
 	"redstream/pipeline/publish"
 )
 
@@ -35,7 +34,7 @@ func (a *App) Answer(ctx context.Context, load int64, confirmed bool, report Rep
 	if source == nil || source.Debezium == nil {
 		return "", fmt.Errorf("%w confirm load %d: the config has no Debezium source %q", ErrMisuse, load, name)
 	}
-	leave, err := pg.Live(ctx, a.Pool, a.log)
+	leave, err := a.enlist(ctx, false)
 	if err != nil {
 		return "", err
 	}

@@ -18,6 +18,12 @@ import (
 
 var workerLock = pg.Key{Class: pg.WorkerLock}
 
+// enlist readies a process to publish and historise: within its memory, and known to be alive until leave is called.
+func (a *App) enlist(ctx context.Context, streams bool) (leave func(), err error) {
+	a.keepWithin(a.budget(streams))
+	return pg.Live(ctx, a.Pool, a.log)
+}
+
 func (a *App) openState(dir string) (*state.Store, error) {
 	return state.Open(cmp.Or(dir, a.ownDir("state")), a.memory.state)
 }

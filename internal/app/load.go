@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"redstream/internal/loads"
-	"redstream/internal/pg"
 	"redstream/pipeline/publish"
 	"redstream/sources/file"
 )
@@ -24,12 +23,11 @@ type Report func(publish.Result)
 // Load historises files in the order given, each as request says, and archives
 // a copy of each. It goes on past a file that is held, and then returns ErrHeld.
 func (a *App) Load(ctx context.Context, request publish.Request, paths []string, report Report) error {
-	a.keepWithin(a.budget(false))
 	folders, err := a.folders()
 	if err != nil {
 		return err
 	}
-	leave, err := pg.Live(ctx, a.Pool, a.log)
+	leave, err := a.enlist(ctx, false)
 	if err != nil {
 		return err
 	}

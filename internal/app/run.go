@@ -77,7 +77,6 @@ func (a *App) Run(ctx context.Context, options RunOptions) error {
 	if r.Once {
 		r.tries = fewTries
 	}
-	a.keepWithin(a.budget(a.hasStreams() && r.Only != Sources))
 	err := r.run(ctx)
 	if r.Stop.Err() != nil && !r.Once {
 		return nil // being told to stop is how a worker ends
@@ -86,7 +85,7 @@ func (a *App) Run(ctx context.Context, options RunOptions) error {
 }
 
 func (r *runner) run(ctx context.Context) error {
-	leave, err := pg.Live(r.Stop, r.Pool, r.log)
+	leave, err := r.enlist(r.Stop, r.hasStreams() && r.Only != Sources)
 	if err != nil {
 		return err
 	}
