@@ -228,10 +228,10 @@ func (e *Env) holdSnapshot(ctx context.Context, d *draft) error {
 // settleCut ends the keys that a recorded cut ends, as a load of its own, or holds that load.
 // The result has no ID if there was nothing to record. It may be repeated at any point.
 func (e *Env) settleCut(ctx context.Context, request Request, c *cut) (_ Result, err error) {
-	if err := cutTurns.take(ctx); err != nil {
+	if err := cutTurns.Acquire(ctx, 1); err != nil {
 		return Result{}, err
 	}
-	defer cutTurns.giveBack()
+	defer cutTurns.Release(1)
 	request.Name, request.Guard, request.Resumed = c.name(), nil, false
 	d := e.newDraft(&request, c.table, c.Day)
 	defer func() { err = errors.Join(err, d.sorter.Close()) }()

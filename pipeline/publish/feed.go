@@ -172,10 +172,10 @@ func (r *router) send(ctx context.Context, t *topic, feeds []*feed) error {
 	if !slices.ContainsFunc(feeds, func(f *feed) bool { return len(f.events) > 0 }) {
 		return r.commit(ctx, r.Pool, t, feeds)
 	}
-	if err := routerTurns.take(ctx); err != nil {
+	if err := routerTurns.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer routerTurns.giveBack()
+	defer routerTurns.Release(1)
 	lease, err := loads.TryTake(ctx, r.Pool, t.domain.Load())
 	if lease == nil {
 		return err
